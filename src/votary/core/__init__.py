@@ -1,0 +1,1 @@
+"""Data and protocols that every other layer shares."""

@@ -1,0 +1,37 @@
+"""Every error that votary raises on purpose, split by who must act."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class VotaryError(Exception):
+    """The base of votary's errors. The message names the cause and the fix."""
+
+
+class InputError(VotaryError, ValueError):
+    """An argument or a file is wrong."""
+
+
+class MissingCapability(VotaryError):
+    """The model or the installation cannot do what was asked."""
+
+
+class ModelError(VotaryError):
+    """A request to a model failed for good.
+
+    `fatal` means that further requests would fail too, as with a bad key.
+    `abandoned` means that votary stopped waiting, so the request may still be billed.
+    """
+
+    def __init__(self, message: str, *, fatal: bool = False, abandoned: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+        self.abandoned = abandoned
+
+
+def unknown_name(what: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    names = list(valid)
+    nearest = get_close_matches(str(name)[:100].lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {what} {str(name)[:100]!r}.{hint} Choose from: {', '.join(names)}.")

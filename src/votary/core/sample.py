@@ -1,0 +1,114 @@
+"""What goes to a model, what comes back, and what it costs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Message = dict[str, Any]
+Prompt = str | Sequence[Mapping[str, Any]]
+
+SAMPLE = "sample"
+"""The role of a request whose reply is a candidate response. Judges and steps have roles of their own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One draw from a model."""
+
+    messages: list[Message]
+    _: KW_ONLY
+    draw: int = 0
+    """Counts from 0 within a question. Samples have one count, and calls in any other role share a second."""
+    seed: int = 0
+    """Reproducible, and different for every draw of a question."""
+    max_tokens: int | None = None
+    temperature: float | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    logprobs: bool = False
+    role: str = SAMPLE
+    optional: frozenset[str] = frozenset()
+    """The settings that votary chose, not the user. A model that refuses one of these may leave it out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One response. A model fills in the fields up to `flags`, and votary the rest."""
+
+    text: str
+    _: KW_ONLY
+    output_tokens: int | None = None
+    """Reasoning included."""
+    input_tokens: int | None = None
+    logprob: float | None = None
+    """The sum over the output tokens."""
+    finish_reason: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    token_source: Literal["reported", "split", "estimated"] = "reported"
+    """The model counted these tokens, or gave one total that was split among samples, or gave no count."""
+    flags: frozenset[str] = frozenset()
+    """Warnings from the model, which the Result repeats."""
+
+    draw: int = 0
+    answer: str | None = None
+    marked: bool = False
+    """Whether the sample followed the format by declaring its answer."""
+    score: float | None = None
+    cost: float | None = None
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether something other than the model ended the text."""
+        return self.finish_reason in ("length", "content_filter")
+
+
+class Prices(NamedTuple):
+    """What a million tokens cost, in the user's currency."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """All that was spent, judges included."""
+
+    samples: int = 0
+    """Replies received."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """None without prices."""
+    failed: int = 0
+    """Requests that failed for good."""
+    rounds: int = 0
+    """Waves of requests, each of which was waited for in turn."""
+    estimated: bool = False
+    """Whether the token counts hold an estimate."""
+
+    @classmethod
+    def of(cls, samples: Iterable[Sample]) -> "Usage":
+        samples = list(samples)
+        costs = [sample.cost for sample in samples if sample.cost is not None]
+        return cls(
+            samples=len(samples),
+            input_tokens=sum(sample.input_tokens or 0 for sample in samples),
+            output_tokens=sum(sample.output_tokens or 0 for sample in samples),
+            cost=sum(costs) if costs else None,
+            estimated=any(sample.token_source == "estimated" for sample in samples),
+        )
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            samples=self.samples + other.samples,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(costs) if costs else None,
+            failed=self.failed + other.failed,
+            rounds=self.rounds + other.rounds,
+            estimated=self.estimated or other.estimated,
+        )
