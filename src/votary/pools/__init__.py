@@ -1,0 +1,1 @@
+"""Question files, run logs and other recorded samples."""

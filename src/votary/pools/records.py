@@ -1,0 +1,127 @@
+"""JSONL, JSON, CSV and TSV files as one stream of records."""
+
+import csv
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from votary.core.errors import InputError
+from votary.pools.files import MAX_LINE, read_lines
+
+_DELIMITERS = ",\t;|"
+_HEADER_WITHIN = 20
+"""A table's header may stand below this many lines of titles and notes."""
+
+
+class Record(NamedTuple):
+    place: str
+    """The file and the line or item, for error messages."""
+    value: Any
+    """A row of a table, an item of JSON, or the text of a plain line."""
+
+
+@lru_cache(maxsize=1024)
+def field_name(written: str) -> str:
+    """`Gold Answer`, `gold-answer` and `goldAnswer` are all `gold_answer`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower()
+    return re.sub(r"[\W_]+", "_", words).strip("_")
+
+
+def read_records(path: Path, fields: Collection[str]) -> Iterator[Record]:
+    """The records of a file. `fields` are names that the caller knows, by which a table's header is found."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    rest = read_lines(path)
+    head = list(islice(rest, _HEADER_WITHIN))
+    lines = chain(head, rest)
+    first = next((line.strip() for line in head if line.strip()), "")
+
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\{\s*("|$)|\[\s*([{"]|$)', first):
+        return _json_records(path, head, lines)
+    if header := _find_header(head, fields):
+        return _table_records(path, lines, *header)
+    if suffix in (".csv", ".tsv") and first:
+        raise InputError(
+            f"{path} has no header that names a known column; it begins with {first[:80]!r}. "
+            f"Name a column one of: {', '.join(fields)}."
+        )
+    return (Record(f"{path}, line {number}", line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def parse_json(text: str, path: Path, line: int = 1) -> Any:
+    """Parse JSON that starts on `line` of a file, and name the place of a fault."""
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        line += min(error.lineno - 1, text.rstrip().count("\n"))
+        raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}). Mend or remove it.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}, line {line}: JSON nested too deeply, or with too long a number.") from None
+
+
+def _json_records(path: Path, head: list[str], lines: Iterable[str]) -> Iterator[Record]:
+    filled = [line.strip() for line in head if line.strip()]
+    if not filled or (len(filled) > 1 and filled[0][0] != "[" and filled[0][-1] not in "{[,"):
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                yield Record(f"{path}, line {number}", parse_json(line.lstrip("\ufeff"), path, number))
+        return
+    document = parse_json(_whole(path, lines), path)
+    for number, item in enumerate(_items(document), 1):
+        yield Record(f"{path}, item {number}", item)
+
+
+def _whole(path: Path, lines: Iterable[str]) -> str:
+    kept, size = [], 0
+    for line in lines:
+        kept.append(line)
+        if (size := size + len(line)) > MAX_LINE:
+            raise InputError(f"{path} is a JSON document of over {MAX_LINE:,} characters. Save it as JSONL.")
+    return "".join(kept)
+
+
+def _items(document: Any) -> list[Any]:
+    if isinstance(document, dict):
+        for name, value in document.items():
+            if field_name(name) in ("examples", "questions", "data", "rows", "items") and isinstance(value, list):
+                return value
+    return document if isinstance(document, list) else [document]
+
+
+def _find_header(head: list[str], fields: Collection[str]) -> tuple[int, str] | None:
+    """The index of the line that names the most known columns, and its delimiter."""
+    best, most = None, (0, 0)
+    for index, line in enumerate(head):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            known = sum(field_name(cell) in fields for cell in cells)
+            if known > most[0] or (known and best and best[0] == index and (known, len(cells)) > most):
+                best, most = (index, delimiter), (known, len(cells))
+    return best
+
+
+def _table_records(path: Path, lines: Iterable[str], header_index: int, delimiter: str) -> Iterator[Record]:
+    csv.field_size_limit(MAX_LINE)
+    rows = csv.reader(islice(lines, header_index, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    place = f"{path}, line {header_index + 1}"
+    try:
+        header = next(rows)
+        names = [field_name(cell) for cell in header]
+        if repeated := next((name for name in names if name and names.count(name) > 1), None):
+            raise InputError(f"{place}: two columns are named {repeated!r}. Rename one.")
+        while True:
+            place = f"{path}, line {header_index + rows.line_num + 1}"
+            if (row := next(rows, None)) is None:
+                return
+            if any(cell.strip() for cell in row[len(names) :]):
+                raise InputError(
+                    f"{place}: {len(row)} cells under a header of {len(names)}. "
+                    f"Put double quotes round any cell that holds {delimiter!r}."
+                )
+            if any(cell.strip() for cell in row) and row != header:
+                yield Record(place, dict(zip(names, row, strict=False)))
+    except csv.Error as error:
+        raise InputError(f"{place}: a quote is left open or stands inside a cell ({error}). Double it.") from None

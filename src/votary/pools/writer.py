@@ -1,0 +1,87 @@
+"""Appending to a run log so that no crash loses or doubles a record."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from votary.core.errors import InputError, VotaryError
+from votary.pools.runlog import VERSION, RunLog
+
+
+class LogWriter:
+    """The one writer of a run log. `earlier` is what the log held when it was opened."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self.earlier = RunLog(path, file)
+        self._file = file
+        self._failure: VotaryError | None = None
+        self._mended = False
+
+    def write_header(self, **values: Any) -> None:
+        self.write("header", format="votary-run-log", version=VERSION, **values)
+
+    def write(self, record_type: str, /, **values: Any) -> None:
+        """Hand one record to the operating system, where it outlives this process."""
+        if self._failure:  # Another record would join the torn one.
+            raise self._failure
+        line = json.dumps({"type": record_type, **values}, ensure_ascii=False) + "\n"
+        # A lone surrogate has no UTF-8 form, and its backslash form is valid JSON.
+        data = line.encode("utf-8", "backslashreplace")
+        try:
+            if not self._mended:
+                data = self._mend() + data
+            while data:
+                data = data[os.write(self._file.fileno(), data) :]
+        except OSError as error:
+            self._failure = VotaryError(
+                f"Cannot write to {self.earlier.path}: {error.strerror}. "
+                "What it holds is safe: make room, then run the same command to go on."
+            )
+            raise self._failure from None
+
+    def _mend(self) -> bytes:
+        """Drop a torn last record, and return the line break that a whole one lacks."""
+        self._mended = True
+        size = self.earlier.size
+        if self.earlier.torn:
+            os.ftruncate(self._file.fileno(), size)
+        self._file.seek(max(size - 1, 0))
+        return b"\n" if size and self._file.read(1) != b"\n" else b""
+
+
+@contextmanager
+def open_for_writing(path: Path) -> Iterator[LogWriter]:
+    """Open or start a run log, and keep other writers out."""
+    if path.suffix == ".gz":
+        raise InputError(f"A run log is plain JSONL while it grows. Name it {path.stem}, and gzip it afterwards.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file for the run log.")
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = stack.enter_context(path.open("a+b"))
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place for the log.") from None
+        try:
+            _lock(file)
+        except (BlockingIOError, PermissionError):
+            raise InputError(f"Another run is writing to {path}. Wait for it, or name another log.") from None
+        yield LogWriter(path, file)
+        os.fsync(file.fileno())
+
+
+def _lock(file: IO[bytes]) -> None:
+    """Take a lock that ends with this process, however it ends."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        file.seek(2**31 - 2)  # Windows locks bar readers too, so lock one byte far from the start.
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,0 +1,1 @@
+"""Counting, stopping and estimating: pure functions."""

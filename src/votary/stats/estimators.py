@@ -1,0 +1,70 @@
+"""Unbiased estimates from `c` right samples among `n`, and what independent samples would give."""
+
+from collections.abc import Iterable
+from math import comb, exp, fsum, lgamma, log, log1p
+from numbers import Real
+from operator import index
+
+from votary.core.errors import InputError
+
+
+def pass_at_k(n: int, c: int, k: int) -> float:
+    """The chance that any of k samples is right, given c right among n (Chen et al., 2021)."""
+    n, c, k = _counts(n, c, k)
+    subsets = comb(n, k)
+    return (subsets - comb(n - c, k)) / subsets
+
+
+def pass_hat_k(n: int, c: int, k: int) -> float:
+    """The chance that all of k samples are right, given c right among n: pass^k (Yao et al., 2024)."""
+    n, c, k = _counts(n, c, k)
+    return comb(c, k) / comb(n, k)
+
+
+def compute_sample_accuracy(correct: Iterable[bool]) -> float:
+    """The share of True; 0.0 for an empty list."""
+    verdicts = [bool(verdict) for verdict in correct]
+    return sum(verdicts) / len(verdicts) if verdicts else 0.0
+
+
+def majority_accuracy(p: float, n: int) -> float:
+    """The chance that most of n independent samples are right, if each is with chance p. A tie counts half."""
+    p, n = _chance(p), _whole("n", n, least=1)
+    if p in (0, 1):
+        return p
+    # Forty standard deviations from the mean, the terms are too small for a float.
+    reach = int(40 * (n * p * (1 - p)) ** 0.5) + 700
+    chances = {
+        right: exp(
+            -lgamma(right + 1) - lgamma(n - right + 1) + right * log(p) + (n - right) * log1p(-p) + lgamma(n + 1)
+        )
+        for right in range(max(0, int(n * p) - reach), min(n, int(n * p) + reach) + 1)
+    }
+    won = fsum(chance if 2 * right > n else chance / 2 for right, chance in chances.items() if 2 * right >= n)
+    return won / fsum(chances.values())
+
+
+def best_of_n_accuracy(p: float, n: int) -> float:
+    """The chance that any of n independent samples is right: what a perfect verifier would reach."""
+    return 1 - (1 - _chance(p)) ** _whole("n", n, least=0)
+
+
+def _counts(n: int, c: int, k: int) -> tuple[int, int, int]:
+    n, c, k = _whole("n", n, least=0), _whole("c", c, least=0), _whole("k", k, least=1)
+    if c > n:
+        raise InputError(f"c = {c} right samples cannot be among n = {n}. Count both within one question.")
+    if k > n:
+        raise InputError(f"k = {k} needs at least {k} samples, and n is {n}. Lower k or draw more samples.")
+    return n, c, k
+
+
+def _whole(name: str, value: int, *, least: int) -> int:
+    if not hasattr(value, "__index__") or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return index(value)
+
+
+def _chance(p: float) -> float:
+    if not (isinstance(p, Real) and 0 <= float(p) <= 1):
+        raise InputError(f"p must be a probability between 0 and 1, not {p!r}.")
+    return float(p)
