@@ -1,7 +1,9 @@
 """Every error that votary raises on purpose, split by who must act."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral, Real
 
 
 class VotaryError(Exception):
@@ -35,3 +37,21 @@ def unknown_name(what: str, name: object, valid: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name)[:100].lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {what} {str(name)[:100]!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def check_whole(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: object, *, least: float = 0, most: float = math.inf) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not (math.isfinite(value) and least <= float(value) <= most)
+    ):
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
+    return float(value)

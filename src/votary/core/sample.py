@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from votary.core.errors import InputError, check_number
+
 Message = dict[str, Any]
 Prompt = str | Sequence[Mapping[str, Any]]
 
@@ -62,6 +64,21 @@ class Sample:
         return self.finish_reason in ("length", "content_filter")
 
 
+def estimate_tokens(text: str) -> int:
+    """A rough count for when a model gives none: a token for every four bytes."""
+    return -(-len(text.encode("utf-8", "replace")) // 4)
+
+
+def text_of(message: Mapping[str, Any]) -> str:
+    """The text of a chat message, whose content is a string or a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(
+            part["text"] for part in content if isinstance(part, dict) and isinstance(part.get("text"), str)
+        )
+    return content if isinstance(content, str) else ""
+
+
 class Prices(NamedTuple):
     """What a million tokens cost, in the user's currency."""
 
@@ -70,6 +87,14 @@ class Prices(NamedTuple):
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+    @classmethod
+    def checked(cls, prices: Sequence[float] | None) -> "Prices | None":
+        if prices is None:
+            return None
+        if not isinstance(prices, tuple | list) or len(prices) != 2:
+            raise InputError(f"prices are two numbers, for a million input and output tokens, not {prices!r}.")
+        return cls(*(check_number("A price", price) for price in prices))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

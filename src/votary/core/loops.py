@@ -1,0 +1,94 @@
+"""Event-loop plumbing: running async code from plain code, and keeping state for each loop."""
+
+import asyncio
+import atexit
+import os
+import threading
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from votary.core.errors import VotaryError
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+
+
+async def together(jobs: Iterable[Coroutine[Any, Any, object]]) -> None:
+    """Run jobs at once. The first to fail cancels the rest, and its own error is raised rather than a group."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                group.create_task(job)
+    except ExceptionGroup as errors:
+        first = errors.exceptions[0]
+        raise first from first.__cause__
+
+
+def wait_for(job: Coroutine[Any, Any, T]) -> T:
+    """Run `job` on votary's own loop, which works from any thread and beside a notebook's loop."""
+    with _starting:
+        loop, thread = _background(os.getpid())
+    if threading.current_thread() is thread:
+        job.close()
+        raise VotaryError("This call would wait for the event loop that it runs on. Use `await votary.ask_async(...)`.")
+
+    started: Future[asyncio.Task[T]] = Future()
+    ended = threading.Event()
+
+    def start() -> None:
+        task = loop.create_task(job)
+        task.add_done_callback(lambda _: ended.set())
+        started.set_result(task)
+
+    loop.call_soon_threadsafe(start)
+    try:
+        while not ended.wait(0.5):  # Windows does not interrupt a wait that has no timeout.
+            pass
+    except BaseException:
+        # On Ctrl-C, let the job drop its requests before the caller closes the files that it writes to.
+        loop.call_soon_threadsafe(started.result().cancel)
+        ended.wait(5)
+        raise
+    return started.result().result()
+
+
+@cache
+def _background(process: int) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
+    """One loop a process: a forked child does not inherit its parent's thread."""
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        while True:
+            # A model function that calls sys.exit ends its own task. The loop has other callers to serve.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    def close_connections() -> None:
+        if os.getpid() == process:
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop).result(timeout=2)
+
+    thread = threading.Thread(target=serve, name="votary", daemon=True)
+    thread.start()
+    atexit.register(close_connections)
+    return loop, thread
+
+
+class PerLoop(Generic[T]):
+    """A value that belongs to one event loop, such as a semaphore or an HTTP client, made once for each."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._values: dict[asyncio.AbstractEventLoop, T] = {}
+
+    def get(self) -> T:
+        loop = asyncio.get_running_loop()
+        if loop not in self._values:
+            for closed in [other for other in list(self._values) if other.is_closed()]:
+                self._values.pop(closed, None)
+            self._values[loop] = self._make()
+        return self._values[loop]

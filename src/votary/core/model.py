@@ -1,0 +1,73 @@
+"""The protocol for anything that writes samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from votary.core.errors import ModelError
+from votary.core.loops import together
+from votary.core.sample import Prices, Request, Sample
+
+Deliver = Callable[[Request, Sample | ModelError], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a model can do, as far as is known."""
+
+    n: int = 1
+    """The most samples of one prompt that it draws together, reading the prompt once."""
+    logprobs: bool = True
+    prefix: bool = False
+    """Whether it continues a final assistant message."""
+
+
+class Model(ABC):
+    """Turns a request into a sample. A subclass needs only `sample`."""
+
+    prices: Prices | None = None
+    concurrency: int = 16
+    """How many requests are worth having in flight."""
+
+    @property
+    def name(self) -> str:
+        """What messages and run logs call this model."""
+        return type(self).__name__
+
+    @property
+    def can(self) -> Capabilities:
+        return Capabilities()
+
+    def load(self) -> None:  # noqa: B027
+        """Do any slow set-up now, rather than at the first request."""
+
+    @abstractmethod
+    async def sample(self, request: Request) -> Sample:
+        """One sample. A ModelError costs this draw alone; any other error ends the question."""
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        """Deliver each request's sample or failure once, as it arrives. Override this to batch."""
+
+        async def one(request: Request) -> None:
+            outcome: Sample | ModelError
+            try:
+                outcome = await self.sample(request)
+            except ModelError as error:
+                outcome = error
+            deliver(request, outcome)
+
+        await together(map(one, requests))
+
+
+class BatchingModel(Model):
+    """A model for which the batch is the basic case."""
+
+    @abstractmethod
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None: ...
+
+    async def sample(self, request: Request) -> Sample:
+        outcomes: list[Sample | ModelError] = []
+        await self.sample_all([request], lambda _, outcome: outcomes.append(outcome))
+        if isinstance(outcomes[0], ModelError):
+            raise outcomes[0]
+        return outcomes[0]

@@ -1,0 +1,1 @@
+"""The models that votary draws from: servers, models in this process, and functions."""

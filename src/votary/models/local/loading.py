@@ -1,0 +1,65 @@
+"""Finding, downloading and loading a transformers model."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+from votary.core.display import one_line
+from votary.core.errors import InputError, ModelError
+
+_WEIGHTS = ["model.safetensors", "model-*.safetensors"]
+
+
+def load_pretrained(source: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
+    """The model and its tokenizer."""
+    if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
+        raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
+    device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+    # Most CPUs have no 16-bit arithmetic, and run it several times slower.
+    dtype = dtype or ("float32" if device == "cpu" else "auto")
+    try:
+        if not Path(source).is_dir():
+            _download(source)
+        # Loading takes seconds, and its bar would break up the caller's own display.
+        bars_were_on = transformers.logging.is_progress_bar_enabled()
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        try:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False)
+        finally:
+            if bars_were_on:
+                transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+        return model.to(device).eval(), tokenizer
+    except Exception as error:  # The hub, transformers and torch each raise errors of many types.
+        raise ModelError(
+            f"Cannot load {source} on {device}: {one_line(str(error), 300).rstrip('.')}. "
+            "Check the name, the device and the connection; a gated model needs HF_TOKEN.",
+            fatal=True,
+        ) from error
+
+
+def _download(hub_id: str) -> None:
+    """Fetch the weights if they are not here, saying first how large they are."""
+    if isinstance(try_to_load_from_cache(hub_id, "generation_config.json"), str) and any(
+        isinstance(try_to_load_from_cache(hub_id, name), str)
+        for name in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+    ):
+        return
+    files = snapshot_download(hub_id, allow_patterns=_WEIGHTS, dry_run=True, tqdm_class=_silent())
+    if size := sum(file.file_size or 0 for file in files if file.will_download):
+        print(f"Downloading {hub_id} ({size / 1e9:.2f} GB). This happens once.", file=sys.stderr, flush=True)
+        snapshot_download(hub_id, allow_patterns=_WEIGHTS)
+
+
+def _silent() -> Any:
+    from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
+
+    class Silent(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
+
+    return Silent

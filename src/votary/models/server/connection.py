@@ -1,0 +1,119 @@
+"""Posting to a server through the OpenAI SDK: bounded, timed, and with no key in any error."""
+
+import asyncio
+import json
+import re
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
+
+from votary.core.errors import InputError
+from votary.core.loops import PerLoop
+from votary.models.server.faults import Fault, TimedOut, Unreachable
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, OpenAI
+
+CONNECT_SECONDS = 10
+
+
+class Connection:
+    def __init__(self, url: str, *, key: str | None, client: "OpenAI | AsyncOpenAI | None", timeout: float) -> None:
+        if key and not (key.isascii() and key.isprintable()):
+            raise InputError("The API key holds a line break or a character outside ASCII. Copy it again.")
+        parts = urlsplit(url)
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+        """The address without any password or query, fit to show."""
+        self._parts = parts
+        self._key = key
+        self._timeout = timeout
+        self._own_clients = PerLoop(self._open)
+        # The SDK would retry a spent quota and miss an error inside a 200, so votary does the retrying.
+        self._users_client = client.with_options(max_retries=0) if client else None
+
+    def without_secrets(self, text: str) -> str:
+        """Servers echo keys in their errors."""
+        in_query = [value for _, value in parse_qsl(self._parts.query) if len(value) > 10]
+        for secret in filter(None, [self._key, self._parts.password, *in_query]):
+            text = text.replace(secret, "[hidden]") if len(secret) > 3 else text
+        return re.sub(r"(?<=Bearer )[^\s'\"]{8,}|(?<=Basic )[\w+/=]{12,}|\bsk-[\w*-]{8,}", "[hidden]", text)
+
+    async def post(self, path: str, body: dict[str, Any]) -> str:
+        """The text of the reply to one attempt."""
+        import openai
+
+        client = self._users_client or await self._own_clients.get().client()
+        try:
+            # One deadline for the whole reply: a busy server sends blank lines, which reset a read timeout.
+            async with asyncio.timeout(self._timeout):
+                if isinstance(client, openai.AsyncOpenAI):
+                    return await client.post(path, body=body, cast_to=str)
+                return await asyncio.to_thread(lambda: client.post(path, body=body, cast_to=str))
+        except TimeoutError:
+            raise TimedOut(f"no reply within {self._timeout:g} s") from None
+        except openai.APIStatusError as error:
+            reply = error.response
+            raise Fault.of(_json_or_text(reply.text), status=reply.status_code, headers=reply.headers) from None
+        except openai.APIConnectionError as error:
+            raise _connection_fault(error) from None
+
+    def _open(self) -> "_ClientUntilLoopEnds":
+        import openai
+
+        return _ClientUntilLoopEnds(
+            openai.AsyncOpenAI(
+                base_url=self._parts._replace(query="").geturl(),
+                default_query=dict(parse_qsl(self._parts.query)),
+                # Without a key here, the SDK would send OPENAI_API_KEY to whatever server this is.
+                api_key=self._key or "none",
+                max_retries=0,
+                timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+                http_client=openai.DefaultAioHttpClient(),
+            )
+        )
+
+
+class _ClientUntilLoopEnds:
+    """A loop has no hook for its end, but it does close its suspended generators then."""
+
+    def __init__(self, client: "AsyncOpenAI") -> None:
+        self._client = client
+        self._closer: AsyncIterator[None] | None = None
+
+    async def client(self) -> "AsyncOpenAI":
+        if self._closer is None:
+            self._closer = _closing(self._client)
+            await anext(self._closer)
+        return self._client
+
+
+async def _closing(client: "AsyncOpenAI") -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        await client.close()
+
+
+def _connection_fault(error: BaseException) -> Fault:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    names = {type(cause).__name__ for cause in causes}
+    if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
+        return Unreachable("connection refused")
+    if failure := next((cause for cause in causes if isinstance(cause, socket.gaierror | ssl.SSLError)), None):
+        return Unreachable(str(failure))
+    if "ConnectionTimeoutError" in names:
+        return Unreachable(f"no connection within {CONNECT_SECONDS} s")
+    if "ReadTimeout" in names and any(isinstance(cause, TimeoutError) for cause in causes):
+        return TimedOut("no reply within the client's timeout")
+    return Fault(f"the connection was lost ({str(causes[-1]) or type(causes[-1]).__name__})")
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,110 @@
+"""What a failed request means: whether to try again, when, and what to tell the user."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from votary.core.display import one_line
+
+_SPENT_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_(exceeded|reached)|QuotaFailure.*?PerDay", re.S
+)
+_LASTING = (401, 402, 403, 404, 405)
+
+
+class Fault(Exception):
+    """One failed attempt. `status` is None when no HTTP status tells of it."""
+
+    def __init__(
+        self, detail: str, *, status: int | None = None, body: str = "", headers: Mapping[str, str] = {}
+    ) -> None:
+        super().__init__(detail)
+        self.status = status
+        self._body = body[:20_000]
+        self._headers = headers
+
+    @classmethod
+    def of(cls, body: Any, *, status: int | None = None, headers: Mapping[str, str] = {}) -> "Fault":
+        """The fault that an error body describes, in any of the shapes that servers use."""
+        error = body[0] if isinstance(body, list) and body else body
+        while isinstance(error, dict) and isinstance(inner := error.get("error") or error.get("detail"), dict):
+            error = inner
+        detail = error
+        if isinstance(error, dict):
+            detail = error.get("message") or error.get("error") or error.get("detail") or error
+            if isinstance(error.get("param"), str) and error["param"] not in str(detail):
+                detail = f"{detail} (parameter '{error['param']}')"
+            code = str(error.get("code"))
+            if status is None and re.fullmatch(r"[45]\d\d", code):  # An error inside a 200 gives its status here.
+                status = int(code)
+        return cls(str(detail or "no reason given"), status=status, body=json.dumps(body), headers=headers)
+
+    @property
+    def spent_quota(self) -> bool:
+        return self.status == 402 or bool(_SPENT_QUOTA.search(self._body))
+
+    @property
+    def fatal(self) -> bool:
+        """Whether every request to this server would fail the same way."""
+        return self.status in _LASTING or self.spent_quota
+
+    @property
+    def refused(self) -> bool:
+        """Whether the server objects to something in the request."""
+        return self.status in (400, 422) and not self.spent_quota
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may succeed later."""
+        if self.spent_quota:
+            return False
+        if (advice := self._headers.get("x-should-retry")) in ("true", "false"):
+            return advice == "true"
+        return self.status is None or self.status in (408, 409, 429, 498) or self.status >= 500
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the server asks us to wait, if it says."""
+        for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            if re.fullmatch(r"\d+(\.\d*)?", value := self._headers.get(header, "").strip()):
+                return float(value) * unit
+        if delay := re.search(r'"retryDelay": "(\d+(\.\d+)?)s"', self._body):
+            return float(delay[1])
+        try:
+            return max(0, parsedate_to_datetime(self._headers.get("retry-after", "")).timestamp() - time.time())
+        except ValueError:
+            return None
+
+    def mentions(self, pattern: str) -> bool:
+        return bool(re.search(pattern, str(self)[:2000], re.IGNORECASE))
+
+
+class Unreachable(Fault):
+    """No connection could be made."""
+
+
+class TimedOut(Fault):
+    """The reply took too long. The server may have written, and billed, all of it."""
+
+
+def describe(fault: Fault, *, detail: str, model: str, url: str, key_variable: str) -> str:
+    """The cause of a failure and its fix. `detail` is the server's own account, free of keys."""
+    if isinstance(fault, Unreachable):
+        return f"Cannot reach {url} ({one_line(detail, 200)}). Start the server, or check its address."
+    if isinstance(fault, TimedOut):
+        return f"{model} at {url} sent {detail}. Raise the timeout, or lower max_tokens or the concurrency."
+    if fault.spent_quota:
+        fix = "The account's quota or credit is spent."
+    elif fault.status in (401, 403):
+        fix = f"Check the API key: set {key_variable}, or pass api_key."
+    elif fault.status in (404, 405):
+        fix = "Check the model's name, and that the base URL ends as the server expects, usually in /v1."
+    elif fault.status == 429:
+        fix = "Lower the concurrency, or try later."
+    else:
+        fix = "Try later, or see the server's log." if fault.passing else "Change the request as the server asks."
+    status = f" with status {fault.status}" if fault.status else ""
+    return f"{model} at {url} failed{status}: {one_line(detail, 400).rstrip('.')}. {fix}"

@@ -1,0 +1,207 @@
+"""Drawing from a server: batching with `n`, topping up, and retrying."""
+
+import asyncio
+import os
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from votary.core.errors import InputError, MissingCapability, ModelError, check_number, check_whole
+from votary.core.loops import PerLoop, together
+from votary.core.model import BatchingModel, Capabilities, Deliver
+from votary.core.sample import Prices, Request
+from votary.models.server import dialect
+from votary.models.server.connection import Connection
+from votary.models.server.faults import Fault, TimedOut, Unreachable, describe
+from votary.models.server.providers import Provider, address, identify
+from votary.models.server.replies import Reply, read_reply
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, OpenAI
+
+LONGEST_WAIT = 120
+"""A server that asks for a longer wait, in seconds, is not waited for."""
+
+
+class Server(BatchingModel):
+    """A model behind an OpenAI-compatible endpoint.
+
+    `model` is `provider/name`, or a plain name with `base_url` or with your own `openai` client.
+    `provider` replaces what votary assumes about the server. `timeout` is in seconds, for one attempt.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        client: "OpenAI | AsyncOpenAI | None" = None,
+        provider: Provider | None = None,
+        concurrency: int | None = None,
+        timeout: float = 1200,
+        retries: int = 5,
+        stream: bool = False,
+        prices: tuple[float, float] | None = None,
+    ) -> None:
+        if client is not None:
+            if base_url or api_key or not hasattr(client, "with_options"):
+                raise InputError("client is an openai.OpenAI or AsyncOpenAI, and brings its own base_url and api_key.")
+            base_url, api_key = str(client.base_url), client.api_key
+        base_url = base_url or (provider and provider.base_url) or None
+        known, self._model = identify(model, base_url)
+        self.provider = provider or known
+        url = address(self.provider if provider and provider.base_url else known, base_url)
+
+        key = (api_key or os.environ.get(self.provider.key_variable) or "").strip()
+        if self.provider.needs_key and not key and url == self.provider.base_url and client is None:
+            raise InputError(f"{model} needs an API key. Set {self.provider.key_variable}, or pass api_key.")
+        self._connection = Connection(url, key=key, client=client, timeout=check_number("timeout", timeout, least=1e-3))
+
+        self.concurrency = check_whole("concurrency", self.provider.concurrency if concurrency is None else concurrency)
+        self.prices = Prices.checked(prices)
+        self._name = model
+        self._retries = check_whole("retries", retries, least=0)
+        self._stream = stream
+        self._slots = PerLoop(lambda: asyncio.Semaphore(self.concurrency))
+        self._has_answered = False
+
+    def __repr__(self) -> str:
+        return f"Server({self.name!r}, base_url={self.base_url!r})"
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def base_url(self) -> str:
+        return self._connection.url
+
+    @property
+    def can(self) -> Capabilities:
+        return Capabilities(n=self.provider.n, logprobs=self.provider.logprobs, prefix=self.provider.prefix is not None)
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        await together(self._fill(batch, deliver) for batch in _batches(requests, self.provider.n))
+
+    async def _fill(self, batch: Sequence[Request], deliver: Deliver) -> Fault | None:
+        """Draw a batch in one request, then ask again for whatever did not come."""
+        try:
+            reply = await self._complete(batch[0], len(batch))
+        except Fault as fault:
+            if len(batch) > 1 and (fault.refused or fault.status in (500, 501)):
+                await self._fill_singly(batch, deliver, fault)
+            else:
+                self._fail(batch, deliver, fault)
+            return fault
+
+        if reply.usage_covers_one or len(reply.samples) < len(batch):
+            self._learn(n=min(self.provider.n, 1 if reply.usage_covers_one else len(reply.samples)))
+        missing = list(batch[len(reply.samples) :])
+        for request, sample in zip(batch, reply.samples, strict=False):
+            if sample:
+                deliver(request, dialect.as_asked(self.provider, request, sample))
+            else:
+                missing.append(request)
+        if len(missing) == len(batch):  # Only choices that were not asked for came whole.
+            self._fail(batch, deliver, Fault("the reply ended with no finished choice"))
+        else:
+            await self.sample_all(missing, deliver)
+        return None
+
+    async def _fill_singly(self, batch: Sequence[Request], deliver: Deliver, fault: Fault) -> None:
+        """A batch was turned down. If the server does not say that `n` was why, one request finds out."""
+        if not dialect.objects_to_n(fault):
+            first, *batch = batch
+            if again := await self._fill([first], deliver):
+                return self._fail(batch, deliver, again)
+        if fault.refused or dialect.objects_to_n(fault):
+            self._learn(n=1)
+        return await together(self._fill([request], deliver) for request in batch)
+
+    async def _complete(self, request: Request, n: int) -> Reply:
+        """One completion, reworded where the server objects to a setting that votary is free to change."""
+        lessons: dict[str, Any] = {}
+        while True:
+            body = dialect.request_body(
+                replace(self.provider, **lessons), self._model, request, n=n, stream=self._stream
+            )
+            try:
+                reply = await self._post(body, request)
+            except Fault as fault:
+                if not fault.refused:
+                    raise
+                if (lesson := dialect.lesson(fault, body, request)).keys() - lessons.keys():
+                    lessons |= lesson
+                elif request.max_tokens and "max_tokens" in request.optional and dialect.cap_too_high(fault):
+                    request = replace(request, max_tokens=None)  # The server's own limit is the tighter one.
+                elif request.logprobs and fault.mentions("logprob"):
+                    raise MissingCapability(f"{self._explain(fault)} Use weight=count with this model.") from None
+                else:
+                    raise
+            else:
+                # A lesson is kept only once it has worked: an error may quote fields that it does not object to.
+                self._learn(**lessons)
+                return reply
+
+    async def _post(self, body: dict[str, Any], request: Request) -> Reply:
+        # The slot is held through the waits, so a server that is struggling gets fewer requests.
+        async with self._slots.get():
+            attempt = 0
+            while True:
+                try:
+                    reply = read_reply(await self._connection.post("/chat/completions", body), request)
+                except Fault as fault:
+                    if (wait := self._wait_after(fault, attempt)) is None:
+                        raise
+                    await asyncio.sleep(wait)
+                    attempt += 1
+                else:
+                    self._has_answered = True
+                    return reply
+
+    def _wait_after(self, fault: Fault, attempt: int) -> float | None:
+        """The seconds until the next attempt, or None to give up."""
+        # A server that has answered before may be restarting. One that never has is most likely not there.
+        retries = min(self._retries, 1) if isinstance(fault, Unreachable) and not self._has_answered else self._retries
+        # Another try after a timeout may be billed twice, so the Context decides on that one.
+        if attempt >= retries or not fault.passing or isinstance(fault, TimedOut):
+            return None
+        if fault.wait is not None:
+            return fault.wait * random.uniform(1, 1.1) if fault.wait <= LONGEST_WAIT else None
+        return min((1 if fault.status == 429 else 0.25) * 2.0**attempt, 30) * random.uniform(0.75, 1)
+
+    def _learn(self, **habits: Any) -> None:
+        self.provider = replace(self.provider, **habits)
+
+    def _fail(self, batch: Sequence[Request], deliver: Deliver, fault: Fault) -> None:
+        fatal = fault.fatal or isinstance(fault, Unreachable)
+        error = ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut))
+        for request in batch:
+            deliver(request, error)
+
+    def _explain(self, fault: Fault) -> str:
+        detail = self._connection.without_secrets(str(fault))
+        return describe(
+            fault, detail=detail, model=self.name, url=self.base_url, key_variable=self.provider.key_variable
+        )
+
+
+def _batches(requests: Sequence[Request], most: int) -> Iterator[list[Request]]:
+    """Runs of requests that one request with `n` can stand for.
+
+    Servers give choice i the seed plus i, so a batch holds consecutive seeds. vLLM refuses `n` at temperature 0.
+    """
+    batch: list[Request] = []
+    for request in requests:
+        if batch and not (len(batch) < most and request.temperature != 0 and _follows(batch[-1], request)):
+            yield batch
+            batch = []
+        batch.append(request)
+    if batch:
+        yield batch
+
+
+def _follows(previous: Request, request: Request) -> bool:
+    return request == replace(previous, draw=request.draw, seed=previous.seed + 1)
