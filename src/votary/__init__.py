@@ -8,14 +8,68 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so `import votary` costs next to nothing.
 _PUBLIC = {
     "answers": ["explain", "extract", "grade"],
+    "api": ["ask", "ask_async", "vote"],
+    "batch.runner": ["run"],
     "core.errors": ["InputError", "MissingCapability", "ModelError", "VotaryError"],
     "core.kind": ["Kind", "Reading"],
+    "core.model": ["Model"],
+    "core.result": ["Result"],
+    "core.sample": ["Request", "Sample", "Usage"],
+    "engine.context": ["Context"],
+    "engine.strategy": ["Strategy"],
+    "models.local": ["Local"],
+    "models.server": ["Provider", "Server"],
+    "stats.estimators": [
+        "best_of_n_accuracy",
+        "compute_sample_accuracy",
+        "majority_accuracy",
+        "pass_at_k",
+        "pass_hat_k",
+    ],
+    "stats.tally": ["best_of_n", "consensus_vote", "majority_vote"],
+    "strategies.voting": ["Greedy", "Vote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
-__all__ = sorted(_HOMES)
+if TYPE_CHECKING:
+    from votary.answers import explain as explain
+    from votary.answers import extract as extract
+    from votary.answers import grade as grade
+    from votary.api import ask as ask
+    from votary.api import ask_async as ask_async
+    from votary.api import vote as vote
+    from votary.batch.runner import run as run
+    from votary.core.errors import InputError as InputError
+    from votary.core.errors import MissingCapability as MissingCapability
+    from votary.core.errors import ModelError as ModelError
+    from votary.core.errors import VotaryError as VotaryError
+    from votary.core.kind import Kind as Kind
+    from votary.core.kind import Reading as Reading
+    from votary.core.model import Model as Model
+    from votary.core.result import Result as Result
+    from votary.core.sample import Request as Request
+    from votary.core.sample import Sample as Sample
+    from votary.core.sample import Usage as Usage
+    from votary.engine.context import Context as Context
+    from votary.engine.strategy import Strategy as Strategy
+    from votary.models.local import Local as Local
+    from votary.models.server import Provider as Provider
+    from votary.models.server import Server as Server
+    from votary.stats.estimators import best_of_n_accuracy as best_of_n_accuracy
+    from votary.stats.estimators import compute_sample_accuracy as compute_sample_accuracy
+    from votary.stats.estimators import majority_accuracy as majority_accuracy
+    from votary.stats.estimators import pass_at_k as pass_at_k
+    from votary.stats.estimators import pass_hat_k as pass_hat_k
+    from votary.stats.tally import best_of_n as best_of_n
+    from votary.stats.tally import consensus_vote as consensus_vote
+    from votary.stats.tally import majority_vote as majority_vote
+    from votary.strategies.voting import Greedy as Greedy
+    from votary.strategies.voting import Vote as Vote
+else:
+    __all__ = sorted(_HOMES)
 
-if not TYPE_CHECKING:
+    def __dir__():
+        return [*__all__, "__version__"]
 
     def __getattr__(name):
         if name not in _HOMES:

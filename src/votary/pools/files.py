@@ -53,7 +53,12 @@ def read_lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _encoding(path: Path, head: bytes) -> str:
+def decode(data: bytes, source: str) -> str:
+    """Text that came as bytes, such as standard input."""
+    return data.decode(_encoding(source, data[:512]), "votary-windows-1252").replace("\r\n", "\n")
+
+
+def _encoding(path: Path | str, head: bytes) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding

@@ -55,6 +55,7 @@ class RunLog:
         self.path = path
         self.header: dict[str, Any] = {}
         """The latest header. A run that raises `n` adds one."""
+        self.has_replies = False
         self.size = 0
         """The bytes that hold whole records."""
         self.torn = False
@@ -116,6 +117,8 @@ class RunLog:
             return
         if record["type"] == "question":
             self._offsets.setdefault(record["id"], array("q"))
-        elif record["type"] in ("sample", "call") and not (type(record["text"]), type(record["draw"])) == (str, int):
-            raise TypeError
+        elif record["type"] in ("sample", "call"):
+            if not (isinstance(record["text"], str) and isinstance(record["draw"], int)):
+                raise TypeError
+            self.has_replies = True
         self._offsets[record["id"]].append(self.size)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 from math import comb, exp, fsum, lgamma, log, log1p
-from numbers import Real
-from operator import index
 
-from votary.core.errors import InputError
+from votary.core.errors import InputError, check_number, check_whole
 
 
 def pass_at_k(n: int, c: int, k: int) -> float:
@@ -29,7 +27,7 @@ def compute_sample_accuracy(correct: Iterable[bool]) -> float:
 
 def majority_accuracy(p: float, n: int) -> float:
     """The chance that most of n independent samples are right, if each is with chance p. A tie counts half."""
-    p, n = _chance(p), _whole("n", n, least=1)
+    p, n = check_number("p", p, most=1), check_whole("n", n)
     if p in (0, 1):
         return p
     # Forty standard deviations from the mean, the terms are too small for a float.
@@ -46,25 +44,13 @@ def majority_accuracy(p: float, n: int) -> float:
 
 def best_of_n_accuracy(p: float, n: int) -> float:
     """The chance that any of n independent samples is right: what a perfect verifier would reach."""
-    return 1 - (1 - _chance(p)) ** _whole("n", n, least=0)
+    return 1 - (1 - check_number("p", p, most=1)) ** check_whole("n", n, least=0)
 
 
 def _counts(n: int, c: int, k: int) -> tuple[int, int, int]:
-    n, c, k = _whole("n", n, least=0), _whole("c", c, least=0), _whole("k", k, least=1)
+    n, c, k = check_whole("n", n, least=0), check_whole("c", c, least=0), check_whole("k", k)
     if c > n:
         raise InputError(f"c = {c} right samples cannot be among n = {n}. Count both within one question.")
     if k > n:
         raise InputError(f"k = {k} needs at least {k} samples, and n is {n}. Lower k or draw more samples.")
     return n, c, k
-
-
-def _whole(name: str, value: int, *, least: int) -> int:
-    if not hasattr(value, "__index__") or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return index(value)
-
-
-def _chance(p: float) -> float:
-    if not (isinstance(p, Real) and 0 <= float(p) <= 1):
-        raise InputError(f"p must be a probability between 0 and 1, not {p!r}.")
-    return float(p)

@@ -1,0 +1,97 @@
+"""Asking one question."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from votary.answers import resolve_kind
+from votary.config.setup import Options, Setup
+from votary.core.errors import InputError, ModelError, check_number
+from votary.core.kind import Kind
+from votary.core.loops import wait_for
+from votary.core.result import Result
+from votary.core.sample import SAMPLE, Prompt, Request, Sample
+from votary.engine.task import Journal
+from votary.engine.verdict import elect, with_answer
+
+DEFAULT_STRATEGY = "vote(n=32, stop=careful)"
+
+
+def ask(
+    prompt: Prompt,
+    *,
+    choices: Sequence[str] | None = None,
+    on_sample: Callable[[Sample], object] | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Ask a model several times, and return the answer that most samples reach.
+
+    Args:
+        prompt: A question, or a list of chat messages.
+        model: `provider/name`, a name with `base_url` or `client`, a Model, or a function of a Request.
+            Left out, it is VOTARY_MODEL, else the embedded model.
+        strategy: A Strategy or its spec. The default is `vote(n=32, stop=careful)`.
+        kind: How answers are read and compared. The default, `auto`, picks from the question.
+        choices: The option texts of a multiple-choice question.
+        temperature: None means 0.7, where the model takes one.
+        max_tokens: The most output tokens for one sample.
+        budget: The most output tokens for the whole question.
+        seed: Makes the samples repeat, where the model allows it.
+        on_sample: Called with each sample as it arrives.
+
+    docs/asking.md lists the other options.
+    """
+    return wait_for(ask_async(prompt, choices=choices, on_sample=on_sample, **options))
+
+
+async def ask_async(
+    prompt: Prompt,
+    *,
+    choices: Sequence[str] | None = None,
+    on_sample: Callable[[Sample], object] | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """`ask`, on the caller's event loop. Cancelling it drops the requests in flight."""
+    setup = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
+    return await setup.solve(setup.task(prompt, choices), Watcher(on_sample) if on_sample else Journal())
+
+
+def vote(
+    texts: Iterable[str | Sample | None],
+    kind: str | Kind = "auto",
+    *,
+    choices: Sequence[str] | None = None,
+    weights: Iterable[float] | None = None,
+    question: str | None = None,
+    strict: bool = False,
+) -> Result:
+    """Vote among responses that are already in hand. None stands for a response with no content."""
+    if isinstance(texts, str) or not isinstance(texts, Iterable):
+        raise InputError("vote takes a list of responses. To read a single one, use votary.extract.")
+    reader = resolve_kind(kind, question=question, choices=choices)
+    samples = [with_answer(_as_sample(text, draw), reader, strict=strict) for draw, text in enumerate(texts)]
+    if weights is None:
+        return elect(samples, reader)
+    checked = [check_number("A weight", float(each) if isinstance(each, bool) else each) for each in weights]
+    if len(checked) != len(samples):
+        raise InputError(f"There are {len(checked)} weights for {len(samples)} responses. Give one for each.")
+    return elect(samples, reader, checked)
+
+
+def _as_sample(text: object, draw: int) -> Sample:
+    if isinstance(text, Sample):
+        return replace(text, draw=draw)
+    if isinstance(text, str | None):
+        return Sample(text or "", draw=draw)
+    raise InputError(f"Response {draw} is {text!r:.80}, not a string. To count other values, use majority_vote.")
+
+
+class Watcher(Journal):
+    """Tells a callback of each sample."""
+
+    def __init__(self, on_sample: Callable[[Sample], object]) -> None:
+        self._on_sample = on_sample
+
+    def record(self, request: Request, outcome: Sample | ModelError) -> None:
+        if request.role == SAMPLE and isinstance(outcome, Sample):
+            self._on_sample(outcome)

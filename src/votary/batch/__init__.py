@@ -1,0 +1,1 @@
+"""Many questions into one run log."""

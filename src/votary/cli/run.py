@@ -1,0 +1,124 @@
+"""votary run"""
+
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from votary.batch import runner
+from votary.batch.status import RunStatus
+from votary.cli import output
+from votary.cli.options import Json, with_shared_flags
+from votary.cli.output import err, fail, print_json, say
+from votary.config.setup import Options
+from votary.core.display import counted, printable
+from votary.core.result import spending
+
+SECONDS_BETWEEN_LINES = 15
+
+
+@with_shared_flags
+def run(
+    options: Options,
+    questions: Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV or plain lines.", show_default=False)],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="LOG", help="The run log to write or go on with.")],
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Ask only the first N questions.")] = None,
+    json: Json = False,
+) -> None:
+    """Ask every question in a file, and keep every sample in a run log.
+
+    The default strategy is `vote(n=16)`. If the run is interrupted, the same command goes on from the log.
+
+    Example: `votary run questions.csv --out run.jsonl --model ollama/llama3.2 --max-tokens 400`
+    """
+    try:
+        with ExitStack() as stack:
+            status = runner.run(questions, out=out, limit=limit, on_progress=_Progress(stack), **options)
+    except KeyboardInterrupt:
+        say(f"Interrupted. {out} holds every sample that arrived, and the same command goes on from there.")
+        raise typer.Exit(130) from None
+    if json:
+        print_json(status.to_dict())
+    else:
+        output.out.print(printable(_summary(status, out)), soft_wrap=True)
+    if status.incomplete:
+        lacking = counted(status.incomplete, "question")
+        fail(f"Requests failed for {lacking}; the same command draws them again. {status.last_error}", status=1)
+
+
+class _Progress:
+    """Says the plan, then shows a bar in a terminal and a line now and then elsewhere."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._status: RunStatus | None = None
+        self._started = self._last_line = 0.0
+        self._finished_before = 0
+
+    def __call__(self, status: RunStatus) -> None:
+        now = time.monotonic()
+        if self._status is None:
+            self._status, self._finished_before = status, status.finished
+            say(_plan(status))
+        elif not self._started:  # The model has loaded, and is done with any progress bars of its own.
+            self._started = self._last_line = now
+            if err.is_terminal:
+                self._stack.enter_context(Live(get_renderable=lambda: self._bar(status), console=err, transient=True))
+        elif not err.is_terminal and now - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            say(self._line(status))
+
+    def _share_done(self, status: RunStatus) -> float:
+        """Samples measure it finely, but fall short when votes stop early, and then questions do."""
+        questions = (status.finished + status.incomplete - self._finished_before) / (
+            status.questions - self._finished_before
+        )
+        return min(1, max(questions, status.usage.samples / status.planned if status.planned else 0))
+
+    def _line(self, status: RunStatus) -> str:
+        parts = [f"{status.finished:,}/{status.questions:,} questions", *spending(status.usage)]
+        if status.usage.failed:
+            parts.append(f"{status.usage.failed:,} failed")
+        if done := self._share_done(status):
+            seconds = (time.monotonic() - self._started) * (1 - done) / done
+            parts.append(f"{timedelta(seconds=round(seconds))} left")
+        return " · ".join(parts)
+
+    def _bar(self, status: RunStatus) -> RenderableType:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(total=1, completed=self._share_done(status), width=16), self._line(status))
+        return row
+
+
+def _plan(status: RunStatus) -> str:
+    held = f"The log holds {counted(status.logged, 'sample')}. " if status.logged else ""
+    if not (waiting := status.questions - status.finished):
+        return f"{held}Every question is finished."
+    samples = "samples" if status.planned is None else f"up to {counted(status.planned, 'sample')}"
+    return f"{held}Drawing {samples} for {counted(waiting, 'question')}."
+
+
+def _summary(status: RunStatus, log: Path) -> str:
+    rows = {
+        "Log": str(log),
+        "Finished": f"{status.finished:,} of {counted(status.questions, 'question')}",
+        "This run": " · ".join(spending(status.usage)),
+    }
+    if status.samples:
+        rows["Samples"] = (
+            f"{status.samples:,} in all · {status.followed_format / status.samples:.0%} followed the format"
+            f" · {status.unanswered / status.samples:.0%} gave no answer"
+        )
+    if status.graded:
+        graded = counted(status.graded, "question")
+        rows["Accuracy"] = f"{status.accuracy:.1%} on {graded} · a single sample: {status.sample_accuracy:.1%}"
+    if status.unreadable_golds:
+        rows["Not graded"] = f"{counted(status.unreadable_golds, 'question')} whose gold cannot be read as this kind"
+    return "\n".join(f"{name:<11}{value}" for name, value in rows.items())

@@ -1,0 +1,144 @@
+"""The options that `ask` and `run` share, checked and resolved once."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from votary.answers import resolve_kind
+from votary.config.models import ModelLike, resolve_model
+from votary.config.prompts import Framing, as_messages, check_json, question_of, wants_structure
+from votary.config.specs import resolve_strategy
+from votary.core.errors import InputError, check_number, check_whole, unknown_name
+from votary.core.kind import Kind
+from votary.core.model import Model
+from votary.core.result import Result
+from votary.core.sample import Prices, Prompt
+from votary.engine.context import Context
+from votary.engine.strategy import Strategy
+from votary.engine.task import Journal, Sampling, Task
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI, OpenAI
+
+
+class Options(TypedDict, total=False):
+    """docs/asking.md describes each."""
+
+    model: ModelLike | None
+    strategy: str | Strategy | None
+    kind: str | Kind | None
+    strict: bool
+
+    temperature: float | None
+    max_tokens: int | None
+    budget: int | None
+    seed: int | None
+    params: Mapping[str, Any] | None
+    prices: tuple[float, float] | None
+
+    instruction: str | None
+    system: str | None
+    examples: Sequence[Sequence[str]] | None
+
+    base_url: str | None
+    api_key: str | None
+    client: "OpenAI | AsyncOpenAI | None"
+    concurrency: int | None
+    timeout: float | None
+    retries: int | None
+
+
+_CONNECTION = ("base_url", "api_key", "client", "concurrency", "timeout", "retries")
+_OWN_PARAMS = {
+    "n": "the strategy, as in vote(n=16)",
+    "seed": "seed",
+    "temperature": "temperature",
+    "max_tokens": "max_tokens",
+    "max_completion_tokens": "max_tokens",
+    "model": "model",
+    "messages": "the prompt",
+    "stream": "votary.Server(..., stream=True)",
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything but the question."""
+
+    model: Model
+    strategy: Strategy
+    kind: str | Kind
+    sampling: Sampling
+    framing: Framing
+
+    @classmethod
+    def of(cls, options: Options, *, default_strategy: str) -> "Setup":
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise unknown_name("option", min(unknown), Options.__annotations__)
+        strategy = options.get("strategy")
+        strategy = resolve_strategy(default_strategy if strategy is None else strategy)
+        kind = options.get("kind") or "auto"
+        resolve_kind(kind)  # A typo should not wait for a model to load.
+        sampling = _sampling(options)
+
+        instruction = options.get("instruction", "auto")
+        if instruction == "auto" and (wants_structure(sampling.params) or not strategy.asks_for_answer):
+            instruction = None
+        framing = Framing(instruction=instruction, system=options.get("system"), examples=options.get("examples") or ())
+        model = resolve_model(options.get("model"), **{name: options.get(name) for name in _CONNECTION})
+        return cls(model, strategy, kind, sampling, framing)
+
+    def task(self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "") -> Task:
+        messages = as_messages(prompt)
+        question = question_of(messages)
+        kind = resolve_kind(self.kind, question=question, choices=choices)
+        return Task(id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind)
+
+    async def solve(self, task: Task, journal: Journal) -> Result:
+        return await Context(task, self.model, self.sampling, journal).run(self.strategy)
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting that bears on the samples, as JSON, with no key."""
+        prices = self.sampling.prices or self.model.prices
+        return {
+            "model": self.model.name,
+            "strategy": str(self.strategy),
+            "kind": self.kind if isinstance(self.kind, str) else self.kind.name,
+            **vars(self.sampling),
+            "params": _without_keys(self.sampling.params),
+            "prices": prices and list(prices),
+            **vars(self.framing),
+            "examples": [list(pair) for pair in self.framing.examples],
+        }
+
+
+def _sampling(options: Options) -> Sampling:
+    temperature, max_tokens = options.get("temperature"), options.get("max_tokens")
+    budget, seed = options.get("budget"), options.get("seed")
+    params = options.get("params") or {}
+    if not isinstance(params, Mapping):
+        raise InputError(f'params is a dict such as {{"top_p": 0.9}}, not a {type(params).__name__}.')
+    check_json("params", dict(params))
+    if taken := params.keys() & _OWN_PARAMS.keys():
+        raise InputError(
+            f"votary sets {min(taken)!r} itself. Take it out of params, and use {_OWN_PARAMS[min(taken)]}."
+        )
+    return Sampling(
+        temperature=None if temperature is None else check_number("temperature", temperature),
+        max_tokens=None if max_tokens is None else check_whole("max_tokens", max_tokens),
+        budget=None if budget is None else check_whole("budget", budget),
+        seed=None if seed is None else check_whole("seed", seed, least=0),
+        params=dict(params),
+        strict=bool(options.get("strict")),
+        prices=Prices.checked(options.get("prices")),
+    )
+
+
+def _without_keys(value: Any, name: str = "") -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_keys(inner, str(key)) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_keys(inner, name) for inner in value]
+    secret = re.search(r"(?i)(api|access).?key|^key$|authorization|password|secret|(^|[-_])token$", name)
+    return "[hidden]" if secret and isinstance(value, str) else value

@@ -1,0 +1,117 @@
+"""Strategy specs such as `vote(n=16, stop=careful)`. They are parsed, never evaluated."""
+
+import json
+import re
+from dataclasses import MISSING, fields
+from typing import Any
+
+from votary.core.errors import InputError, unknown_name
+from votary.engine.strategy import BARE_WORD, CONSTANTS, Strategy
+from votary.strategies import STRATEGIES
+
+LONGEST_SPEC = 4000
+DEEPEST_NESTING = 16
+
+_NUMBER = r"[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_TOKEN = re.compile(rf"""{_NUMBER}|{BARE_WORD}|"(?:[^"\\]|\\.)*"|'[^']*'|\S""")
+
+
+def resolve_strategy(strategy: str | Strategy) -> Strategy:
+    if isinstance(strategy, Strategy):
+        return strategy
+    if not isinstance(strategy, str):
+        raise InputError(f'A strategy is a spec such as "vote(n=16)" or a votary.Strategy, not {strategy!r:.80}.')
+    if len(strategy) > LONGEST_SPEC:
+        raise InputError(f"A strategy spec has at most {LONGEST_SPEC:,} characters, and this has {len(strategy):,}.")
+    return _Parser(strategy).parse()
+
+
+class _Parser:
+    def __init__(self, spec: str) -> None:
+        self._spec = spec
+        self._tokens: list[str] = _TOKEN.findall(spec)[::-1]
+
+    def parse(self) -> Strategy:
+        if not re.fullmatch(BARE_WORD, self._peek()):
+            raise self._unexpected("a strategy's name")
+        strategy = self._strategy(self._tokens.pop(), depth=0)
+        if self._tokens:
+            raise self._unexpected("the end")
+        return strategy
+
+    def _strategy(self, name: str, depth: int) -> Strategy:
+        if name.lower() not in STRATEGIES:
+            raise unknown_name("strategy", name, STRATEGIES)
+        built: Any = STRATEGIES[name.lower()]
+        settings = {each.name: each for each in fields(built)}
+        positional = [each.name for each in settings.values() if not each.kw_only]
+        given: dict[str, Any] = {}
+        for key, value in self._items(")", depth) if self._accept("(") else []:
+            if key is None and not positional:
+                raise InputError(f"In {name}(...), write {value} as setting={value}. {_listed(name, settings)}")
+            key = key or positional.pop(0)
+            if key not in settings:
+                raise (
+                    unknown_name(f"setting of {name}", key, settings)
+                    if settings
+                    else InputError(_listed(name, settings))
+                )
+            if key in given:
+                raise InputError(f"In {name}(...), {key} is given twice. Keep one.")
+            given[key] = value
+        if missing := [key for key, each in settings.items() if each.default is MISSING and key not in given]:
+            raise InputError(f"{name}(...) needs {' and '.join(missing)}. {_listed(name, settings)}")
+        strategy: Strategy = built(**given)
+        return strategy
+
+    def _items(self, closer: str, depth: int) -> list[tuple[str | None, Any]]:
+        if depth >= DEEPEST_NESTING:
+            raise InputError(f"A strategy spec nests at most {DEEPEST_NESTING} deep.")
+        items: list[tuple[str | None, Any]] = []
+        while not self._accept(closer):
+            key = None
+            if closer == ")" and self._tokens[-2:-1] == ["="]:
+                key, _ = self._tokens.pop(), self._tokens.pop()
+            items.append((key, self._value(depth + 1)))
+            if not self._accept(",") and self._peek() != closer:
+                raise self._unexpected(f"',' or '{closer}'")
+        return items
+
+    def _value(self, depth: int) -> Any:
+        if self._accept("["):
+            return tuple(value for _, value in self._items("]", depth))
+        token = self._peek()
+        if re.fullmatch(BARE_WORD, token):
+            self._tokens.pop()
+            if self._peek() == "(" or token in STRATEGIES:
+                return self._strategy(token, depth)
+            return CONSTANTS.get(token.lower(), token)
+        try:
+            value = _literal(token)
+        except ValueError:
+            raise self._unexpected("a value") from None
+        self._tokens.pop()
+        return value
+
+    def _peek(self) -> str:
+        return self._tokens[-1] if self._tokens else ""
+
+    def _accept(self, token: str) -> bool:
+        return self._peek() == token and bool(self._tokens.pop())
+
+    def _unexpected(self, wanted: str) -> InputError:
+        found = repr(self._peek()[:40]) if self._tokens else "the end"
+        return InputError(
+            f"Cannot read the strategy {self._spec[:200]!r}: expected {wanted}, found {found}. "
+            "A spec looks like vote(n=16, stop=careful)."
+        )
+
+
+def _literal(token: str) -> Any:
+    if len(token) > 1 and token[0] in "\"'":
+        return json.loads(token) if token[0] == '"' else token[1:-1]
+    return int(token) if re.fullmatch(r"[-+]?[\d_]+", token) else float(token)
+
+
+def _listed(name: str, settings: dict[str, Any]) -> str:
+    return f"Its settings are: {', '.join(settings)}." if settings else f"{name} has no settings."

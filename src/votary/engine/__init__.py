@@ -1,0 +1,1 @@
+"""One question in progress: its draws, its budget and its trace."""

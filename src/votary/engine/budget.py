@@ -1,0 +1,48 @@
+"""Planning waves of draws so that their caps together never pass the budget."""
+
+from collections import Counter
+from typing import NamedTuple
+
+LARGEST_WAVE = 1024
+BLIND_CAP = 16_384
+"""The cap that is taken to be ample for a sample before any length is known."""
+
+
+class Wave(NamedTuple):
+    size: int
+    cap: int | None
+
+
+class Budget:
+    """The output tokens of one question. Plans depend on finished waves alone, never on what arrived first."""
+
+    def __init__(self, total: int) -> None:
+        self.left = total
+        self._longest_whole = Counter[str]()
+        self._longest = Counter[str]()
+
+    def plan(self, wanted: float, max_tokens: int | None, role: str) -> Wave:
+        """The next wave towards `wanted` draws. Its size is 0 when the budget is spent."""
+        most = int(min(wanted, LARGEST_WAVE))
+        if self.left <= 0:
+            return Wave(0, None)
+        if max_tokens is not None:
+            if self.left < max_tokens and not self._longest:
+                return Wave(1, self.left)  # Better one short sample than none.
+            return Wave(min(most, self.left // max_tokens), max_tokens)
+        if role not in self._longest:
+            # Half is kept back, in case the first sample runs away.
+            size = max(1, min(most, self.left // BLIND_CAP))
+            return Wave(size, max(1, self.left // max(size, min(most, 2))))
+        if self.left < self._longest_whole[role]:
+            return Wave(0, None)  # The sample would probably be cut off, and so be wasted.
+        ample = 2 * (self._longest_whole[role] or self._longest[role])
+        size = max(1, min(most, self.left // ample))
+        return Wave(size, self.left // size)
+
+    def charge(self, tokens: int, role: str, *, whole: bool) -> None:
+        tokens = max(tokens, 1)  # Empty replies must not be free, or spending the budget would never end.
+        self.left -= tokens
+        self._longest[role] = max(self._longest[role], tokens)
+        if whole:
+            self._longest_whole[role] = max(self._longest_whole[role], tokens)

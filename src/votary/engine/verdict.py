@@ -1,0 +1,60 @@
+"""From samples to a Result: reading their answers, counting them, and raising the flags."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from votary.answers import read_answer
+from votary.core.kind import Kind
+from votary.core.result import Result
+from votary.core.sample import Sample, Usage
+from votary.stats.tally import Tally, is_tied
+
+FLAT_BELOW = 0.4
+
+
+def with_answer(sample: Sample, kind: Kind, *, strict: bool = False) -> Sample:
+    reading = read_answer(kind, sample.text, cut_off=sample.cut_off)
+    if reading is None or (strict and not reading.marked):
+        return replace(sample, answer=None, marked=False)
+    return replace(sample, answer=reading.answer, marked=reading.marked)
+
+
+def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None = None) -> Result:
+    """The result of a vote among samples whose answers have been read."""
+    tally = Tally(kind.key)
+    for sample, weight in zip(samples, [1.0] * len(samples) if weights is None else weights, strict=True):
+        tally.add(sample.answer, weight)
+    ranking = tally.ranking()
+
+    # Each sample takes its group's spelling, so that `sample.answer == result.answer` finds the winners.
+    samples, votes = list(samples), {}
+    for group in ranking:
+        votes[answer := group.answer] = len(group.members)
+        for place in group.members:
+            if samples[place].answer != answer:
+                samples[place] = replace(samples[place], answer=answer)
+
+    winners = [samples[place] for place in ranking[0].members] if ranking else []
+    shown = min(winners or samples, key=lambda sample: (sample.cut_off, not sample.marked), default=Sample(""))
+    agreement = len(winners) / len(samples) if winners else 0.0
+    raised = {
+        "no_answer": not winners,
+        "tie": is_tied(ranking),
+        "flat": 0 < agreement < FLAT_BELOW,
+        "identical": len(samples) > 1 and _all_the_same(samples),
+        "cut_off": 4 * sum(sample.cut_off and sample.answer is None for sample in samples) >= max(len(samples), 1),
+    }
+    return Result(
+        answer=shown.answer,
+        text=shown.text,
+        votes=votes,
+        agreement=agreement,
+        flags=frozenset(flag for flag, is_raised in raised.items() if is_raised),
+        samples=samples,
+        usage=Usage.of(samples),
+    )
+
+
+def _all_the_same(samples: Sequence[Sample]) -> bool:
+    first = samples[0]
+    return bool(first.text) and all((each.text, each.reasoning) == (first.text, first.reasoning) for each in samples)

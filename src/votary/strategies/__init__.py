@@ -1,0 +1,6 @@
+"""The built-in strategies, one module a family."""
+
+from votary.engine.strategy import Strategy
+from votary.strategies.voting import Greedy, Vote
+
+STRATEGIES: dict[str, type[Strategy]] = {"greedy": Greedy, "vote": Vote}
