@@ -16,6 +16,8 @@ class Reading:
     """Where it stands in the text."""
     marked: bool = True
     """Whether the text declares it as the answer (a box, an answer line) rather than merely mentions it."""
+    written: str | None = None
+    """The answer as it was written, if grading needs more than the canonical form: the unit of 5 cm, the x of x = 5."""
 
 
 class Kind(ABC):

@@ -1,0 +1,1 @@
+"""From written mathematics to a value that can be compared: notation, tokens, parser, meaning, matching."""

@@ -1,0 +1,135 @@
+"""Whether a formula is right. Equal keys are; the rules here add what only holds against a gold answer."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from votary.answers.formula.notation import normalise
+from votary.answers.formula.reading import value_of
+from votary.answers.formula.value import Value
+from votary.answers.numerals import terminates
+from votary.answers.rules import SAME, Rules
+
+# Notation with a second reading. It is tried on one side only, and only if the other side lacks that notation.
+_SECOND_READINGS = [
+    (r"%|\bper ?cent\b", "", "the same but for the percent sign"),
+    (r"°|(?:\\text\{ ?)?\bdegrees?\b\}?", r"\\cdot\\pi/180", "the same angle in degrees and in radians"),
+    (r"(?<=\d)_\{?\d+\}?$", "", "the same digits, with the base left out"),
+    (r"(?<=\d),(?=\d{3}\b)", ", ", "the same when the commas separate a list"),
+    (r"(?<=^\d):(?=\d\d$)|(?<=^\d\d):(?=\d\d$)", "/", "the same ratio"),
+    (r"(?<=\d)(?::00)? ?(?:\\text\{ ?)?[AaPp]\.?[Mm]\b\.?\}?$", "", "the same time"),
+    (r"(?<=\d) (?=[a-zA-Z]$)", "*", "the same when the letter is a variable"),
+    (r"\\log(?!_)", r"\\lg", "the same when log has base 10"),
+    (r"(?<![a-zA-Z\\])[nm](?= ?\\pi)|(?<=\\pi )[nm]\b", "k", "the same but for the name of the integer"),
+    (r"(?<![a-zA-Z\\])C(?=x?(?![a-zA-Z_(^]))", "c", "the same but for the name of the constant"),
+]
+
+
+def match_formulas(answer: str, gold: str, rules: Rules) -> str | None:
+    """The rule by which `answer` matches `gold`, or None."""
+    mine, theirs = value_of(answer), value_of(gold)
+    if mine is None or theirs is None:
+        return None
+    if reason := _match(mine, theirs, rules):
+        return reason
+    if answer == mine.key and gold == theirs.key:  # two plain numbers
+        return None
+    for left, right, reason in _second_readings(answer, gold):
+        mine, theirs = value_of(left), value_of(right)
+        if mine and theirs and _match(mine, theirs, rules):
+            return reason
+    return None
+
+
+def _second_readings(answer: str, gold: str) -> Iterator[tuple[str, str, str]]:
+    # Normalising would join digit groups, which one of the readings must see.
+    answer, gold = (text if re.fullmatch(r"[\d,]+", text) else normalise(text) for text in (answer, gold))
+    for pattern, replacement, reason in _SECOND_READINGS:
+        (left, in_answer), (right, in_gold) = (re.subn(pattern, replacement, text) for text in (answer, gold))
+        if bool(in_answer) != bool(in_gold):
+            yield left, right, reason
+
+
+def _match(answer: Value, gold: Value, rules: Rules) -> str | None:
+    if _contradict(answer, gold):
+        return None
+    if answer.key == gold.key and (not answer.items or answer.shape != gold.shape or _match_items(answer, gold, rules)):
+        return SAME
+    if answer.equation and answer.equation == gold.equation:
+        return "the same equation"
+    if answer.number is not None and gold.number is not None and (reason := _match_numbers(answer, gold, rules)):
+        return reason
+    if answer.samples and gold.samples and _agree_where_defined(answer.samples, gold.samples):
+        return "the same wherever both are defined"
+    if answer.items and gold.items and (reason := _match_items(answer, gold, rules)):
+        return reason
+    if rules.strict or (answer.equation and gold.equation):
+        return None
+    if answer.aside and _match(answer.aside, gold, rules):
+        return "its right side is the gold"
+    if gold.aside and not gold.equation and _match(answer, gold.aside, rules):
+        return "the rounded value that the gold gives"
+    return None
+
+
+def _contradict(answer: Value, gold: Value) -> bool:
+    """Equal values can be different answers: 5 cm and 5 km, x = 3 and y = 3, a + b = 5 and a - b = 5."""
+    if answer.unit and gold.unit and answer.unit != gold.unit:
+        return True
+    if answer.equation and gold.equation:
+        if answer.equation == gold.equation:
+            return False
+        if not answer.label and not gold.label and answer.number is not None:
+            return True
+    return len(answer.label) == len(gold.label) == 1 and answer.label.lower() != gold.label.lower()
+
+
+def _match_numbers(answer: Value, gold: Value, rules: Rules) -> str | None:
+    assert answer.number is not None
+    assert gold.number is not None
+    error = abs(answer.number - gold.number)
+    if rules.rel_tol is not None:
+        return "within rel_tol of the gold" if error <= Fraction(str(rules.rel_tol)) * abs(gold.number) else None
+    no_decimal_is_exact = not (answer.is_rational and terminates(answer.number))
+    if gold.step and no_decimal_is_exact and not rules.strict and error <= gold.step / 2:
+        return "it rounds to the gold"
+    return None
+
+
+def _agree_where_defined(mine: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    """ln(x²) and 2 ln x differ only in that one of them has no value for negative x."""
+    shared = [(left, right) for left, right in zip(mine, theirs, strict=True) if left and right]
+    return len(shared) >= 2 and all(left == right for left, right in shared)
+
+
+def _match_items(answer: Value, gold: Value, rules: Rules) -> str | None:
+    answer, gold = _as_tuple(answer, beside=gold), _as_tuple(gold, beside=answer)
+    shapes = {answer.shape, gold.shape}
+    mine, theirs = answer.items, gold.items
+    if len(mine) != len(theirs):
+        return None
+    if shapes == {"named"} and {item.label for item in mine} == {item.label for item in theirs}:
+        mine, theirs = (tuple(sorted(items, key=lambda item: item.label)) for items in (mine, theirs))
+    elif shapes in ({"list"}, {"list", "named"}):
+        return "the same items" if _pair_off(list(mine), list(theirs), rules) else None
+    elif len(shapes) > 1 and shapes != {"()", "named"} and (rules.strict or shapes != {"()", "listed"}):
+        return None
+    in_order = all(_match(left, right, rules) for left, right in zip(mine, theirs, strict=True))
+    return "the same items in the same order" if in_order else None
+
+
+def _as_tuple(value: Value, *, beside: Value) -> Value:
+    """Beside a tuple, a single row or interval is one too, and a bare list may be one without its brackets."""
+    if value.shape in ("||", "region") and len(value.items) == 1 and beside.shape != value.shape:
+        return value.items[0]
+    return Value("listed", "", value.items) if value.is_bare and beside.shape == "()" else value
+
+
+def _pair_off(mine: list[Value], theirs: list[Value], rules: Rules) -> bool:
+    for item in mine:
+        candidates = sorted(theirs, key=lambda other: other.key != item.key)
+        partner = next((other for other in candidates if _match(item, other, rules)), None)
+        if partner is None:
+            return False
+        theirs.remove(partner)
+    return True

@@ -1,0 +1,149 @@
+"""Parses a whole answer: lists, relations, sets, tuples and matrices round the arithmetic."""
+
+import re
+
+from votary.answers.formula.expression import END, ExpressionParser
+from votary.answers.formula.tokens import is_numeral, is_word
+from votary.answers.formula.tree import Node, Unreadable, apply, quotient
+from votary.answers.formula.units import unit_named
+from votary.answers.numerals import DENOMINATOR
+
+MAX_TOKENS = 600
+
+_SEPARATORS = (",", ";", "and", "or")
+_RELATIONS = ("=", "<", ">", "<=", ">=", "!=", r"\approx", r"\in", r"\equiv")
+_SET_OPERATORS = (r"\cup", r"\cap", r"\setminus")
+_MATRIX = re.compile(r"\\begin\{([pb]?matrix|smallmatrix|array)\}")
+# After a number these words change its value, so they cannot be dropped like a unit.
+_NOT_A_UNIT = re.compile(rf'"(?:to|than|not|if|unless|except|otherwise|root|power|(?!quarters){DENOMINATOR})', re.I)
+
+
+def parse(tokens: list[str]) -> Node:
+    """The tree of `tokens`, all of them. Raises Unreadable rather than stop half way."""
+    if len(tokens) > MAX_TOKENS:
+        raise Unreadable
+    parser = _Parser(tokens)
+    tree = parser.listing()
+    if parser.peek() != END:
+        raise Unreadable
+    return tree
+
+
+class _Parser(ExpressionParser):
+    def listing(self) -> Node:
+        items, separators = [self.labelled()], set()
+        while self.peek() in _SEPARATORS:
+            while separator := self.take(*_SEPARATORS):
+                separators.add(separator)
+            items.append(self.labelled())
+        return items[0] if len(items) == 1 else Node("list", tuple(items), "or" if "or" in separators else "")
+
+    def labelled(self) -> Node:
+        """A clause, perhaps behind words that name it: "area = 12", "Case 1: 12", "the sum is 12"."""
+        length = 0
+        while is_word(self.peek(length)) and self.peek(length) not in ('"is', '"are'):
+            length += 1
+        length += length > 0 and is_numeral(self.peek(length)) and self.peek(length + 1) == ":"
+        if not length or self.peek(length) not in (":", "=", r"\approx", '"is', '"are'):
+            return self.relation()
+        words = [self.expect().lstrip('"').lower() for _ in range(length)]
+        self.expect()
+        return Node("label", (self.relation(),), " ".join(words))
+
+    def relation(self) -> Node:
+        sides, operators = [self.sets()], []
+        while operator := self.take(*_RELATIONS):
+            operators.append(operator)
+            sides.append(self.sets())
+        return Node("relation", tuple(sides), " ".join(operators)) if operators else sides[0]
+
+    def sets(self) -> Node:
+        operands, operators = [self.ratio()], []
+        while operator := self.take(*_SET_OPERATORS):
+            operators.append(operator)
+            operands.append(self.ratio())
+        return Node("sets", tuple(operands), " ".join(operators)) if operators else operands[0]
+
+    def ratio(self) -> Node:
+        terms = [self.quantity()]
+        while self.take(":"):
+            terms.append(self.quantity())
+        return terms[0] if len(terms) == 1 else apply("ratio", *terms)
+
+    def quantity(self) -> Node:
+        """A sum and the words after it, such as `km/h^2` or "red apples"."""
+        node, units = self.sum(), []
+        if not is_word(self.peek()):
+            return node
+        while is_word(self.peek()):
+            if _NOT_A_UNIT.fullmatch(self.peek()):
+                raise Unreadable
+            units.append(unit_named(self.expect()[1:]))
+            if self.take("^"):
+                self.signed()
+            elif self.peek() in ("/", "*", "-") and self.peek(1).lstrip('"').isalpha():
+                self.expect()
+                self.rest[-1] = '"' + self.peek().lstrip('"')
+        return Node("unit", (node,), units[0] if len(units) == 1 else "")
+
+    def bracketed(self) -> Node:
+        opener = self.expect()
+        outer, self.in_bars = self.in_bars, False
+        if opener == r"\emptyset":
+            node = Node("set")
+        elif opener == r"\{":
+            node = self.set()
+        elif opener == "{":
+            node = self.group()
+        elif opener in ("(", "[", r"\langle"):
+            node = self.sequence(opener)
+        elif matrix := _MATRIX.fullmatch(opener):
+            node = self.matrix(matrix[1])
+        else:
+            raise Unreadable
+        self.in_bars = outer
+        return node
+
+    def group(self) -> Node:
+        node = self.listing()
+        if self.take(r"\over"):
+            node = quotient(node, self.sum())
+        elif self.take(r"\choose"):
+            node = apply("binomial", node, self.sum())
+        self.expect("}")
+        return node
+
+    def sequence(self, opener: str) -> Node:
+        """A bracketed term, a tuple or an interval, whose op is its pair of brackets."""
+        node = self.listing()
+        brackets = (opener + self.expect(")", "]", r"\rangle")).replace(r"\langle\rangle", "()")
+        if node.op == "list" and not node.text and len(brackets) == 2:
+            return Node(brackets, node.args)
+        if brackets not in ("()", "[]"):
+            raise Unreadable
+        return node
+
+    def set(self) -> Node:
+        if self.take(r"\}"):
+            return Node("set")
+        # In {x | x > 0} and {x in R : x > 0} the condition says it all.
+        domain = [r"\in", "(", "-", r"\infty", ",", r"\infty", ")"]
+        head = 1 + len(domain) * ([self.peek(1 + ahead) for ahead in range(len(domain))] == domain)
+        is_condition = self.peek().isalpha() and self.peek(head) in ("|", ":")
+        if is_condition:
+            del self.rest[-head - 1 :]
+        node = self.listing()
+        self.expect(r"\}")
+        return node if is_condition else Node("set", node.args if node.op == "list" else (node,))
+
+    def matrix(self, environment: str) -> Node:
+        if environment == "array":
+            self.subscript()  # the column alignment
+        rows = []
+        while not self.take(rf"\end{{{environment}}}"):
+            cells = [self.sum()]
+            while self.take("&"):
+                cells.append(self.sum())
+            rows.append(apply("row", *cells))
+            self.take("\\\\")
+        return apply("matrix", *rows)

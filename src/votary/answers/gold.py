@@ -1,0 +1,86 @@
+"""Gold answers: reading them once, and judging answers against them."""
+
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache
+from numbers import Integral, Number
+
+from votary.answers.base import BuiltinKind
+from votary.answers.formula.reading import MAX_LENGTH
+from votary.answers.rules import SAME, Rules
+from votary.core.errors import InputError
+from votary.core.kind import Kind
+
+_WORKED_SOLUTION = re.compile(r"\\boxed|####|[Aa]nswer(?::| is)")
+
+
+class Gold:
+    """The right answer to one question, or several alternatives of which any is right."""
+
+    def __init__(self, gold: object, kind: Kind, rules: Rules) -> None:
+        self.kind, self.rules = kind, rules
+        self.alternatives = [self._read(written) for written in alternatives(gold)]
+
+    def match(self, answer: str) -> tuple[str, str] | None:
+        """The alternative that `answer` matches, and by which rule."""
+        kind = self.kind
+        if isinstance(kind, BuiltinKind):
+            return self._first(lambda gold: kind.match(answer, gold, self.rules))
+        return self._first(lambda gold: SAME if kind.key(answer) == kind.key(gold) else None)
+
+    def match_prose(self, text: str) -> tuple[str, str] | None:
+        """The same for a whole response that marks no answer."""
+        kind = self.kind
+        return self._first(lambda gold: kind.match_prose(text, gold)) if isinstance(kind, BuiltinKind) else None
+
+    def _first(self, rule: Callable[[str], str | None]) -> tuple[str, str] | None:
+        return next(((gold, reason) for gold in self.alternatives if (reason := rule(gold))), None)
+
+    def _read(self, written: str) -> str:
+        """A gold stays as written, since its decimal places and its unit take part in grading."""
+        kind = self.kind
+        if not isinstance(kind, BuiltinKind):
+            # A user's kind may insist on its own marker, which a gold does not carry.
+            reading = kind.read(written)
+            return reading.answer if reading else written
+        reading = kind.stated(written) if _WORKED_SOLUTION.search(written) else None
+        if reading and reading.answer:
+            return reading.written or reading.answer
+        if len(written) <= MAX_LENGTH and kind.canonical(written):
+            return written
+        raise InputError(
+            f"The gold answer {written[:80]!r} cannot be read as {kind.name}. Correct it, or choose another kind."
+        )
+
+
+def grader(gold: object, kind: Kind, *, rel_tol: float | None = None) -> Callable[[str], bool]:
+    """A function that says whether an extracted answer is right. Raises InputError if `gold` cannot be read."""
+    right = Gold(gold, kind, Rules(rel_tol))
+
+    @lru_cache(maxsize=4096)
+    def is_right(answer: str) -> bool:
+        return right.match(answer) is not None
+
+    return is_right
+
+
+def alternatives(gold: object) -> list[str]:
+    """`gold` as a list of strings, none of them blank."""
+    written = [_written(each) for each in (gold if isinstance(gold, list | tuple) else [gold])]
+    if not any(written):
+        raise InputError("The gold answer is empty. Give the right answer, or a list of alternatives.")
+    return list(filter(None, written))
+
+
+def _written(gold: object) -> str:
+    if isinstance(gold, str):
+        return gold.strip(" \n")
+    if isinstance(gold, bool) or type(gold).__name__ == "bool":  # NumPy has a bool of its own
+        return "true" if gold else "false"
+    if isinstance(gold, Integral):
+        return str(Decimal(int(gold)))
+    if isinstance(gold, Number) and not isinstance(gold, complex) and not math.isnan(gold):  # type: ignore[arg-type]
+        return str(gold).removesuffix(".0")
+    raise InputError(f"A gold answer is a string, a number, a bool or a list of those, not {str(gold)[:80]!r}.")

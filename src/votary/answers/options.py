@@ -1,0 +1,65 @@
+"""The options of a multiple-choice question: finding them in the question, and finding them in an answer."""
+
+import re
+from string import ascii_uppercase
+
+from votary.answers.math import Math
+from votary.answers.phrase.words import without_articles, words
+
+_LABEL = re.compile(
+    r"(?:(?P<line>^|\n)[ \t*-]*|(?<=[\s$]))(?:\\(?:text|math)[a-z]*\s*\{)?(?:[(\[（](?P<enclosed>[A-Za-z])[)\]）]|(?P<letter>[A-Za-z])[.):．、：](?![a-z]\.))"
+)
+_DEBRIS = re.compile(r"^(?:[\s}*]|\\[ ,;])+|(?:[\s,;]|\\q?quad|\\\\)+$")
+_TASK = re.compile(r"\b(?:find|prove|show|compute|calculate|determine|explain|what|how|why)\b", re.IGNORECASE)
+_FORMULAS = Math()
+
+
+def find_options(question: str) -> tuple[str, ...]:
+    """The options with which `question` ends, labelled A, B, C... in order. Empty if there are none."""
+    question = question[-10_000:]
+    if not any(label in question for label in ("B)", "B.", "B:", "B]", "b)", "b.", "B）", "B．", "B、", "B：")):
+        return ()
+    run: list[re.Match[str]] = []
+    for label in _LABEL.finditer(question):
+        index = ascii_uppercase.index(_letter(label).upper())
+        if run and index == len(run) and _style(label) == _style(run[0]):
+            run.append(label)
+        elif index == 0 and (len(run) < 2 or label["line"] is not None):
+            run = [label]
+    on_lines = all(label["line"] is not None for label in run)
+    if len(run) < (2 if on_lines or (run and run[0]["enclosed"] == "A") else 3):
+        return ()
+    last, _, after = question[run[-1].end() :].strip().partition("\n")
+    texts = [question[label.end() : following.start()] for label, following in zip(run, run[1:], strict=False)]
+    options = tuple(_DEBRIS.sub("", text[:1000]) for text in (*texts, last))
+    # Lettered statements with a question after them, and the parts of an exercise, are no options.
+    asks_on = "?" in last or ("?" in after and not re.search(r"(?i)\bwhich\b|\banswer\b", after))
+    is_exercise = sum(bool(_TASK.match(option)) for option in options) > 1
+    return () if asks_on or is_exercise or not all(options) else options
+
+
+def same_option(written: str, options: tuple[str, ...]) -> list[int]:
+    """The options that `written` equals, as a phrase or in value."""
+    if exact := [index for index, option in enumerate(options) if option.strip() == written.strip()]:
+        return exact
+    key = _FORMULAS.key(written)
+    return [index for index, option in enumerate(options) if _FORMULAS.key(option) == key]
+
+
+def options_named(text: str, options: tuple[str, ...]) -> list[int]:
+    """The options whose words stand in `text`. "Sea lion" does not name "sea"."""
+    said, named = f" {' '.join(words(text))} ", []
+    for index in sorted(range(len(options)), key=lambda index: -len(options[index])):
+        option = f" {' '.join(without_articles(words(options[index])))} "
+        if option.strip() not in ("", "a", "i") and option in said:
+            said = said.replace(option, " | ")
+            named.append(index)
+    return named
+
+
+def _letter(label: re.Match[str]) -> str:
+    return label["enclosed"] or label["letter"]
+
+
+def _style(label: re.Match[str]) -> tuple[bool, str]:
+    return _letter(label).isupper(), label[0][-1]

@@ -1,0 +1,1 @@
+"""From short phrases to words that can be compared."""
