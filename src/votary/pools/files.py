@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from votary.core.errors import InputError
 
@@ -41,6 +43,19 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
         raise InputError(f"{path} is a damaged or incomplete gzip file ({error}). Copy it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+
+
+@contextmanager
+def open_seekable(path: Path, *, text: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file for reading here and there. A gzipped one is copied out first, as is `text` that is not UTF-8."""
+    with open_bytes(path) as file:
+        if isinstance(file, io.BufferedReader) and (not text or file.peek(2).startswith(b'{"')):
+            yield file
+            return
+        with TemporaryFile() as copy:
+            copy.writelines((line.encode() for line in read_lines(path)) if text else file)
+            copy.seek(0)
+            yield copy
 
 
 def read_lines(path: Path) -> Iterator[str]:

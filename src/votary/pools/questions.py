@@ -67,12 +67,12 @@ def parse_question(record: Record, default_id: str) -> Question:
         return Question(id=default_id, question=record.value.strip())
     if not isinstance(record.value, Mapping):
         raise InputError(f"{record.place}: expected an object or a string, not {type(record.value).__name__}.")
-    row = {field_name(str(name)): value for name, value in record.value.items() if not _blank(value)}
+    row = {field_name(str(name)): value for name, value in record.value.items() if not is_blank(value)}
     found = {field: next((row[name] for name in names if name in row), None) for field, names in ALIASES.items()}
 
     options = _options(found["choices"], row, record.place)
     return Question(
-        id=default_id if found["id"] is None else _text(found["id"]),
+        id=default_id if found["id"] is None else as_text(found["id"]),
         question=_prompt(found["question"], record.place),
         gold=_gold(found["gold"], list(options)),
         choices=list(options.values()) or None,
@@ -80,11 +80,11 @@ def parse_question(record: Record, default_id: str) -> Question:
     )
 
 
-def _blank(value: Any) -> bool:
+def is_blank(value: Any) -> bool:
     return value is None or value == [] or value != value or (isinstance(value, str) and not value.strip())
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -97,7 +97,7 @@ def _prompt(value: Any, place: str) -> str | list[Message]:
         return value
     if isinstance(value, list | dict):
         raise InputError(f"{place}: a question is a string, or a list of chat messages that each have a `role`.")
-    return value if isinstance(value, str) else "" if value is None else _text(value)
+    return value if isinstance(value, str) else "" if value is None else as_text(value)
 
 
 def _options(value: Any, row: Mapping[str, Any], place: str) -> dict[str, str]:
@@ -115,7 +115,7 @@ def _options(value: Any, row: Mapping[str, Any], place: str) -> dict[str, str]:
         value = dict(zip(ascii_uppercase, value, strict=False))
     if not isinstance(value, dict) or len(value) < 2:
         raise InputError(f'{place}: choices are 2 to 26 options, written as ["red", "blue"] or as red|blue.')
-    return {str(label): _text(text) for label, text in value.items()}
+    return {str(label): as_text(text) for label, text in value.items()}
 
 
 def _option_columns(row: Mapping[str, Any]) -> dict[str, str]:
@@ -124,7 +124,7 @@ def _option_columns(row: Mapping[str, Any]) -> dict[str, str]:
         for letter in ascii_lowercase:
             if prefix + letter not in row:
                 break
-            options[letter.upper()] = _text(row[prefix + letter])
+            options[letter.upper()] = as_text(row[prefix + letter])
         # Columns named just `a` and `b` are as likely to be a sum's operands.
         if len(options) >= (2 if prefix else 3):
             return options
@@ -135,10 +135,10 @@ def _gold(value: Any, labels: list[str]) -> str | list[str] | None:
     if value is None:
         return None
     if isinstance(value, list):
-        return [_text(alternative) for alternative in value]
+        return [as_text(alternative) for alternative in value]
     if type(value) is int and 0 <= value < len(labels):  # MMLU gives the right option's index.
         return ascii_uppercase[value]
-    if (text := _text(value)) in labels:
+    if (text := as_text(value)) in labels:
         return ascii_uppercase[labels.index(text)]
     return text.rpartition("####")[2].strip()  # GSM8K ends a worked solution with `#### gold`.
 

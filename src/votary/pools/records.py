@@ -13,6 +13,7 @@ from votary.core.errors import InputError
 from votary.pools.files import MAX_LINE, read_lines
 
 _DELIMITERS = ",\t;|"
+_DECODER = json.JSONDecoder(strict=False)
 _HEADER_WITHIN = 20
 """A table's header may stand below this many lines of titles and notes."""
 
@@ -22,6 +23,14 @@ class Record(NamedTuple):
     """The file and the line or item, for error messages."""
     value: Any
     """A row of a table, an item of JSON, or the text of a plain line."""
+
+
+class TornLine(InputError):
+    """A file of JSON lines ends in the middle of one, as when its writer was stopped."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__(f"{place}: not valid JSON (the file ends in the middle of it). Mend or remove it.")
+        self.place = place
 
 
 @lru_cache(maxsize=1024)
@@ -51,10 +60,10 @@ def read_records(path: Path, fields: Collection[str]) -> Iterator[Record]:
     return (Record(f"{path}, line {number}", line.strip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
-def parse_json(text: str, path: Path, line: int = 1) -> Any:
+def parse_json(text: str, path: Path | str, line: int = 1) -> Any:
     """Parse JSON that starts on `line` of a file, and name the place of a fault."""
     try:
-        return json.loads(text, strict=False)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         line += min(error.lineno - 1, text.rstrip().count("\n"))
         raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}). Mend or remove it.") from None
@@ -65,13 +74,25 @@ def parse_json(text: str, path: Path, line: int = 1) -> Any:
 def _json_records(path: Path, head: list[str], lines: Iterable[str]) -> Iterator[Record]:
     filled = [line.strip() for line in head if line.strip()]
     if not filled or (len(filled) > 1 and filled[0][0] != "[" and filled[0][-1] not in "{[,"):
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield Record(f"{path}, line {number}", parse_json(line.lstrip("\ufeff"), path, number))
+        yield from _json_lines(str(path), lines)
         return
     document = parse_json(_whole(path, lines), path)
     for number, item in enumerate(_items(document), 1):
         yield Record(f"{path}, item {number}", item)
+
+
+def _json_lines(name: str, lines: Iterable[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        place = f"{name}, line {number}"
+        try:
+            value = parse_json(line.lstrip("\ufeff"), name, number)
+        except InputError:
+            if line.endswith("\n") or not line.startswith("{"):
+                raise
+            raise TornLine(place) from None
+        yield Record(place, value)
 
 
 def _whole(path: Path, lines: Iterable[str]) -> str:

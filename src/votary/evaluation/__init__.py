@@ -1,0 +1,1 @@
+"""What recorded samples say: scores, comparisons and reports."""

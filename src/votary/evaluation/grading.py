@@ -1,0 +1,171 @@
+"""Recorded samples of any format, graded a question at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypedDict, Unpack
+
+from votary.answers import resolve_kind
+from votary.core.errors import InputError, check_number, unknown_name
+from votary.core.kind import Kind
+from votary.core.sample import Prices
+from votary.evaluation import workers
+from votary.evaluation.judging import Marks, Rules, judge_for, mark
+from votary.pools.columns import CUT_OFF
+from votary.pools.importers import File, PoolSource, open_pool
+from votary.pools.pool import PoolInfo, Recorded
+from votary.pools.questions import Question
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read and grade recorded samples."""
+
+    kind: str | Kind | None
+    """Default: the run log's, else `auto`."""
+    exact: bool
+    """Compare answers as strings."""
+    regrade: bool
+    """Read the texts and grade them, even where the file has answers or labels."""
+    strict: bool
+    """Read only the answers that a text declares."""
+    rel_tol: float | None
+    fields: Mapping[str, str] | None
+    """The file's own name, or dotted path, for any of votary's fields."""
+    golds: File | None
+    """A second file that holds the golds."""
+    scorer: str | None
+    """Which labels to use, where a file has several sets."""
+    no_answer: Sequence[str] | None
+    """What the file writes in place of an answer where it has none."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Graded:
+    """One question. Each list has a value for every sample, in draw order, and is None where no sample has one."""
+
+    question: Question
+    answers: list[str | None] | None
+    """None as a whole where there is nothing to vote on: labels alone, or programs."""
+    groups: list[int]
+    """Equal answers share a number, counted from 0 in order of first appearance. No answer is -1."""
+    right: list[bool] | None
+    """The file's labels, else the verdicts against the gold."""
+    output_tokens: list[int | None] | None
+    input_tokens: list[int | None] | None
+    costs: list[float | None] | None
+    scores: list[float | None] | None
+    logprobs: list[float | None] | None
+    cut_off: list[bool] | None
+    texts: list[str | None] | None
+    errors: dict[int, str]
+    """What reading or grading raised, by the sample's position. Such a sample has no answer."""
+    result: dict[str, Any] | None
+    """What the strategy made of the samples, in a run log."""
+    result_right: bool | None
+    rules: Rules
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def kind(self) -> Kind:
+        return judge_for(self.question, self.rules).kind
+
+
+def grade_pool(
+    source: PoolSource,
+    *,
+    keep_texts: bool = False,
+    prices: Sequence[float] | None = None,
+    **options: Unpack[ReadOptions],
+) -> tuple[PoolInfo, Iterator[Graded]]:
+    """What is known about a file, and its graded questions. `stopped_early` and `notes` are final after the last."""
+    for name in options.keys() - ReadOptions.__optional_keys__:
+        raise unknown_name("option", name, ReadOptions.__annotations__)
+    info, questions = open_pool(
+        source, fields=options.get("fields"), golds=options.get("golds"), scorer=options.get("scorer")
+    )
+    given_prices = Prices.checked(prices)
+    info.prices = given_prices or info.prices
+    rules = _rules(info, options)
+    labelled = (recorded for each in questions if len(recorded := _without_unlabelled(each, info)))
+    # A user's own kind stays in the user's process.
+    marked = (
+        workers.in_order(partial(mark, rules=rules), labelled)
+        if isinstance(rules.kind, str)
+        else ((recorded, mark(recorded, rules)) for recorded in labelled)
+    )
+    return info, (_graded(*each, info, rules, given_prices, keep_texts) for each in marked)
+
+
+def _rules(info: PoolInfo, options: ReadOptions) -> Rules:
+    kind, logged = options.get("kind"), info.settings.get("kind")
+    rel_tol, no_answer = options.get("rel_tol"), options.get("no_answer") or ()
+    rules = Rules(
+        kind=kind or logged or "auto",
+        reread=bool(options.get("regrade") or options.get("strict") or (kind and logged and kind != logged)),
+        regrade=bool(options.get("regrade")),
+        exact=bool(options.get("exact")),
+        strict=bool(options.get("strict") or info.settings.get("strict")),
+        rel_tol=None if rel_tol is None else check_number("rel_tol", rel_tol),
+        no_answer=(no_answer,) if isinstance(no_answer, str) else tuple(no_answer),
+        programs=info.programs and kind in (None, "auto"),
+    )
+    try:
+        resolve_kind(rules.kind)
+    except InputError:
+        if kind:
+            raise
+        info.note(f"The log was read with a kind of its own, {logged}. Its answers are compared as `auto` does.")
+        return replace(rules, kind="auto")
+    return rules
+
+
+def _without_unlabelled(recorded: Recorded, info: PoolInfo) -> Recorded:
+    """Where a question's other samples have labels, one that has none and cannot be graded is not counted."""
+    columns = recorded.columns
+    labels = columns.get("correct", ())
+    gradable = recorded.question.gold is not None and not info.programs and columns.keys() & {"text", "answer"}
+    if gradable or None not in labels:
+        return recorded
+    for _ in range(labels.count(None)):
+        info.note("Samples with no label and no way to grade them, which are left out", recorded.question.id)
+    kept = [index for index, label in enumerate(labels) if label is not None]
+    return replace(recorded, columns={field: [values[index] for index in kept] for field, values in columns.items()})
+
+
+def _graded(
+    recorded: Recorded, marks: Marks, info: PoolInfo, rules: Rules, prices: Prices | None, keep_texts: bool
+) -> Graded:
+    columns, question = recorded.columns, recorded.question
+    if marks.gold_unreadable and (rules.regrade or "correct" not in columns):
+        info.note("Golds that the kind cannot read, which are compared as strings", question.id)
+    if rules.regrade and "correct" in columns and (question.gold is None or marks.answers is None):
+        info.note("Questions that keep their labels, as they have no gold or no answers to regrade", question.id)
+    for index, error in marks.errors.items():
+        info.note("Samples on which grading raised an error", f"{question.id}, sample {index + 1}: {error}")
+    reasons = columns.get("finish_reason")
+    return Graded(
+        question=question,
+        answers=marks.answers,
+        groups=marks.groups,
+        right=marks.right,
+        output_tokens=columns.get("output_tokens"),
+        input_tokens=columns.get("input_tokens"),
+        costs=_priced(columns, prices) if prices else columns.get("cost") or _priced(columns, info.prices),
+        scores=columns.get("score"),
+        logprobs=columns.get("logprob"),
+        cut_off=reasons and [reason in CUT_OFF for reason in reasons],
+        texts=columns.get("text") if keep_texts else None,
+        errors=marks.errors,
+        result=recorded.result,
+        result_right=marks.result_right,
+        rules=rules,
+    )
+
+
+def _priced(columns: dict[str, list[Any]], prices: Prices | None) -> list[float | None] | None:
+    if prices is None or (written := columns.get("output_tokens")) is None:
+        return None
+    read = columns.get("input_tokens") or [0] * len(written)
+    return [None if out is None else prices.of(into or 0, out) for into, out in zip(read, written, strict=True)]

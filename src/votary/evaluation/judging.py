@@ -1,0 +1,153 @@
+"""Reading, grouping and grading the samples of one question."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from votary.answers import grader, read_answer, resolve_kind
+from votary.core.errors import InputError
+from votary.core.kind import Kind
+from votary.pools.columns import CUT_OFF, UNREAD
+from votary.pools.pool import Recorded
+from votary.pools.questions import Question
+
+NO_GROUP = -1
+
+# What other tools write where they found no answer.
+_PLACEHOLDER = re.compile(r"\s*(\[invalid(answer)?\]|no answer!|unextractable)?\s*", re.IGNORECASE)
+_REMEMBERED = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """How to judge the samples of one file."""
+
+    kind: str | Kind
+    reread: bool
+    """Whether to read the texts even where the file has their answers."""
+    regrade: bool
+    exact: bool
+    strict: bool
+    rel_tol: float | None
+    no_answer: tuple[str, ...]
+    programs: bool
+
+
+class Marks(NamedTuple):
+    """What judging finds. `Graded` describes the fields."""
+
+    answers: list[str | None] | None
+    groups: list[int]
+    right: list[bool] | None
+    errors: dict[int, str]
+    result_right: bool | None
+    gold_unreadable: bool
+
+
+def mark(recorded: Recorded, rules: Rules) -> Marks:
+    columns, judge = recorded.columns, judge_for(recorded.question, rules)
+    errors: dict[int, str] = {}
+    answers = _answers(columns, judge, rules, errors)
+    groups, verdicts = [NO_GROUP] * len(recorded), None
+    if answers is not None:
+        answers, groups, verdicts = _grouped(answers, judge, errors)
+    graded = verdicts if judge.has_gold else None
+    labels = None if rules.regrade and graded else columns.get("correct")
+    if labels and graded and None in labels:
+        labels = [verdict if label is None else label for label, verdict in zip(labels, graded, strict=True)]
+
+    result_right = None
+    if recorded.result is not None and judge.has_gold:
+        answer = recorded.result.get("answer")
+        result_right = answer is not None and _grouped([answer], judge, {})[2][0]
+    return Marks(answers, groups, labels or graded, errors, result_right, judge.gold_unreadable)
+
+
+def _answers(
+    columns: dict[str, list[Any]], judge: "Judge", rules: Rules, errors: dict[int, str]
+) -> list[str | None] | None:
+    given, texts = columns.get("answer"), None if rules.programs else columns.get("text")
+    if texts is None:
+        return given and [None if answer is UNREAD else answer for answer in given] if rules.programs else given
+    reasons = columns.get("finish_reason") or [None] * len(texts)
+    answers: list[Any] = list(given or [UNREAD] * len(texts))
+    for index, (text, reason) in enumerate(zip(texts, reasons, strict=True)):
+        if answers[index] is UNREAD or (rules.reread and text is not None):
+            answers[index] = None
+            try:
+                reading = read_answer(judge.kind, text or "", cut_off=reason in CUT_OFF)
+            except Exception as error:  # noqa: BLE001 - A user's kind may raise anything, and it costs one sample.
+                errors[index] = repr(error)
+            else:
+                answers[index] = reading.answer if reading and (reading.marked or not rules.strict) else None
+    return answers
+
+
+def _grouped(
+    answers: list[str | None], judge: "Judge", errors: dict[int, str]
+) -> tuple[list[str | None], list[int], list[bool]]:
+    """The answers without those that do not count as one, and the group and the verdict of each."""
+    numbers: dict[Hashable, int] = {}
+    group_of: dict[str | None, int] = dict.fromkeys(answers, NO_GROUP)
+    right, void = set[str](), set[str | None]()
+    for answer in group_of:
+        if answer is None:
+            continue
+        try:
+            found = judge.look_up(answer)
+        except Exception as error:  # noqa: BLE001 - As above.
+            errors |= {index: repr(error) for index, each in enumerate(answers) if each == answer}
+            found = None
+        if found is None:
+            void.add(answer)
+            continue
+        group_of[answer] = numbers.setdefault(found[0], len(numbers))
+        if found[1]:
+            right.add(answer)
+    if void:
+        answers = [None if answer in void else answer for answer in answers]
+    return answers, [group_of.get(answer, NO_GROUP) for answer in answers], [answer in right for answer in answers]
+
+
+class Judge:
+    """Says which vote group an answer belongs to, and whether it is right."""
+
+    def __init__(
+        self, text: str | None, choices: Sequence[str], gold: str | tuple[str, ...] | None, rules: Rules
+    ) -> None:
+        golds = list(gold) if isinstance(gold, tuple) else gold
+        self.kind = resolve_kind(rules.kind, question=text, choices=list(choices) or None, gold=golds)
+        self.has_gold, self.gold_unreadable = gold is not None, False
+        self._key: Callable[[str], Hashable] = str.strip if rules.exact else self.kind.key
+        self._no_answer = rules.no_answer
+        self._spellings = {gold} if isinstance(gold, str) else set(gold or ())
+        self._is_right: Callable[[str], bool] = lambda answer: answer.strip() in self._spellings
+        if self.has_gold and not rules.exact:
+            try:
+                self._is_right = grader(golds, self.kind, rel_tol=rules.rel_tol)
+            except InputError:
+                self.gold_unreadable = True
+        self._known: dict[str, tuple[Hashable, bool] | None] = {}
+
+    def look_up(self, answer: str) -> tuple[Hashable, bool] | None:
+        """The key of an answer and whether it is right. None if it only stands for the lack of an answer."""
+        if answer in self._known:
+            return self._known[answer]
+        lacking = answer.strip() in self._no_answer or _PLACEHOLDER.fullmatch(answer)
+        found = None if lacking and answer not in self._spellings else (self._key(answer), self._is_right(answer))
+        if len(self._known) < _REMEMBERED:
+            self._known[answer] = found
+        return found
+
+
+# Golds repeat, as the letters of a multiple-choice test do, and so do the answers to them.
+_cached_judge = lru_cache(maxsize=1024)(Judge)
+
+
+def judge_for(question: Question, rules: Rules) -> Judge:
+    text = question.question if isinstance(question.question, str) else None
+    gold = tuple(question.gold) if isinstance(question.gold, list) else question.gold
+    make = _cached_judge if isinstance(rules.kind, str) else Judge
+    return make(text or None, tuple(question.choices or ()), gold, rules)

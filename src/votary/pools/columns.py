@@ -1,0 +1,151 @@
+"""The fields of a sample: the names they go by, and their values as people write them."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from types import NoneType
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.core.sample import text_of
+from votary.pools.questions import as_text
+from votary.pools.records import field_name
+
+# For each field, the names it goes by. The first one present wins.
+SAMPLE_FIELDS = {
+    "text": ("text", "response", "completion", "generation", "model_output", "model_response", "output", "sample_text"),
+    "answer": (
+        *("predicted_answer", "extracted_answer", "model_answer", "pred_answer", "prediction", "predicted", "pred"),
+        "answer",
+    ),
+    "correct": ("correct", "is_correct", "symbolic_correct", "passed", "success"),
+    "score": ("score", "reward_model_score", "verifier_score", "rm_score", "reward"),
+    "logprob": ("logprob", "cumulative_logprob", "log_prob"),
+    "output_tokens": ("output_tokens", "completion_tokens", "num_generated_tokens", "tokens"),
+    "input_tokens": ("input_tokens", "prompt_tokens"),
+    "cost": ("cost",),
+    "finish_reason": ("finish_reason", "stop_reason"),
+}
+CUT_OFF = frozenset({"length", "content_filter", "max_tokens", "max_output_tokens", "model_length"})
+UNREAD = ...
+"""In place of an answer that is still to be read from the text. None is a text that has no answer."""
+
+_NOT_GIVEN = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
+_LABELS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "pass", "passed", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(
+        ("false", "f", "no", "n", "incorrect", "wrong", "fail", "failed", "falsch", "faux", "falso"), False
+    ),
+}
+_THOUSANDS = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
+
+
+@lru_cache(maxsize=256)
+def find_fields(names: frozenset[str]) -> dict[str, str]:
+    """Which of `names`, as a file writes them, holds each field of a sample."""
+    written = {field_name(name): name for name in sorted(names)}
+    found = {field: [written[name] for name in aliases if name in written] for field, aliases in SAMPLE_FIELDS.items()}
+    return {field: present[0] for field, present in found.items() if present}
+
+
+def columns_of(samples: list[dict[str, Any]], fields: dict[str, str]) -> dict[str, list[Any]]:
+    """Samples, turned from an object each into a list for each of `fields`."""
+    columns = {}
+    for field, name in fields.items():
+        absent = UNREAD if field == "answer" and "text" in fields else None
+        columns[field] = [sample.get(name, absent) for sample in samples]
+    return columns
+
+
+def cleaned(columns: dict[str, list[Any]], place_of: Callable[[int], str]) -> dict[str, list[Any]]:
+    """`columns` with every value in its field's type, and without the optional ones that hold nothing."""
+    clean = {}
+    for field, values in columns.items():
+        ready, convert, expected = _TYPES[field]
+        if not ready.issuperset(map(type, values)):
+            values = list(_converted(values, convert, f"`{field}` must be {expected}", place_of))
+        if field in ("text", "answer") or values.count(None) < len(values):
+            clean[field] = values
+    return clean
+
+
+def _converted(
+    values: list[Any], convert: Callable[[Any], Any], rule: str, place_of: Callable[[int], str]
+) -> Iterable[Any]:
+    for index, value in enumerate(values):
+        try:
+            yield value if value is None or value is UNREAD else convert(value)
+        except (ValueError, TypeError, OverflowError):
+            raise InputError(
+                f"{place_of(index)}: {rule}, not {value!r:.60}. Mend it, or name another field with --field."
+            ) from None
+
+
+def _response(value: Any) -> str | None:
+    if isinstance(value, list) and value and isinstance(value[-1], dict):  # A conversation.
+        value = value[-1]
+    if isinstance(value, dict) and "content" in value:
+        return text_of(value)
+    if isinstance(value, list | dict):
+        raise TypeError
+    return _answer(value)
+
+
+def _answer(value: Any) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return value if isinstance(value, str) else None if value != value else as_text(value)
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, str):
+        text = value.strip().lower().replace("−", "-").lstrip("$€£'")
+        if text in _NOT_GIVEN:
+            return None
+        if text.endswith("%"):
+            return float(text[:-1].replace(",", ".")) / 100
+        value = _LABELS.get(text, text.replace(",", "."))
+    return None if math.isnan(number := float(value)) else number
+
+
+def _score(value: Any) -> float | None:
+    # A process reward scores every step, and the last one has seen them all.
+    return _number(value[-1] if value else "") if isinstance(value, list) else _number(value)
+
+
+def _logprob(value: Any) -> float | None:
+    return math.fsum(value) if isinstance(value, list) else _number(value)
+
+
+def _amount(value: Any) -> float | None:
+    if (number := _number(value)) is not None and not 0 <= number < math.inf:
+        raise ValueError
+    return number
+
+
+def _count(value: Any) -> int | None:
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
+        return int(re.sub(r"\D", "", value))
+    return None if (number := _amount(value)) is None else round(number)
+
+
+def _label(value: Any) -> bool | None:
+    if (number := _number(value)) not in (None, 0, 1):
+        raise ValueError
+    return None if number is None else bool(number)
+
+
+# For each field: the types that need no work, how to convert the others, and what the field must be.
+_TYPES: dict[str, tuple[set[type], Callable[[Any], Any], str]] = {
+    "text": ({str}, _response, "a string or a chat message"),
+    "answer": ({str, NoneType}, _answer, "a string"),
+    "correct": ({bool}, _label, "true or false, or 1 or 0"),
+    "score": (set(), _score, "a number"),
+    "logprob": (set(), _logprob, "a number"),
+    "output_tokens": ({int}, _count, "a count"),
+    "input_tokens": ({int}, _count, "a count"),
+    "cost": (set(), _amount, "an amount"),
+    "finish_reason": ({str, NoneType}, str, "a string"),
+}

@@ -1,0 +1,149 @@
+"""Recognising a file of recorded samples. Each importer turns another tool's records into those of a pool."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.pools.columns import SAMPLE_FIELDS
+from votary.pools.files import open_bytes
+from votary.pools.golds import Golds
+from votary.pools.importers import executed, inspect_logs, lm_eval, nemo_skills, openai_batch
+from votary.pools.importers.run_log import is_run_log, read_run_log
+from votary.pools.lines import holds_lists, read_lines_of_samples
+from votary.pools.mapping import mapped
+from votary.pools.pool import PoolInfo, Recorded
+from votary.pools.questions import ALIASES
+from votary.pools.records import Record, TornLine, field_name, read_records
+from votary.pools.rows import read_rows
+
+File = str | PathLike[str]
+PoolSource = File | Sequence[File]
+"""A file, a folder of seed files, or the seed files themselves."""
+
+_KNOWN_COLUMNS = ("samples", *chain(*ALIASES.values()), *chain(*SAMPLE_FIELDS.values()))
+
+
+def split_runs(files: Iterable[File]) -> list[list[Path]]:
+    """The files of each run: one, or the seed files that share a folder."""
+    runs: dict[object, list[Path]] = {}
+    for position, path in enumerate(map(Path, files)):
+        runs.setdefault(position if nemo_skills.seed_of(path) is None else path.parent, []).append(path)
+    return list(runs.values())
+
+
+def open_pool(
+    source: PoolSource, *, fields: Mapping[str, str] | None = None, golds: File | None = None, scorer: str | None = None
+) -> tuple[PoolInfo, Iterator[Recorded]]:
+    """What is known about a file of any supported format, and its questions one at a time."""
+    paths = _paths(source)
+    info = PoolInfo(str(paths[0] if len(paths) == 1 else paths[0].parent / "output-rs*.jsonl"))
+    joined = Golds(Path(golds)) if golds else None
+    return info, _finished(_read(paths, info, fields or {}, joined, scorer), info, joined)
+
+
+def _paths(source: PoolSource) -> list[Path]:
+    paths = [Path(source)] if isinstance(source, str | PathLike) else list(dict.fromkeys(map(Path, source)))
+    if len(paths) == 1 and paths[0].is_dir():
+        if not (seeds := nemo_skills.seed_files(paths[0])):
+            raise InputError(f"{paths[0]} is a folder with no seed files (output-rs0.jsonl, ...). Name a file in it.")
+        paths = seeds
+    if len(split_runs(paths)) != 1:
+        raise InputError("Name one file, or the seed files of one NeMo-Skills run.")
+    return sorted(paths, key=lambda path: nemo_skills.seed_of(path) or 0)
+
+
+def _read(
+    paths: list[Path], info: PoolInfo, fields: Mapping[str, str], golds: Golds | None, scorer: str | None
+) -> Iterator[Recorded]:
+    path = paths[0]
+    if _is_archive(path):
+        info.format, records = "Inspect", inspect_logs.from_archive(path, info, scorer)
+    elif nemo_skills.seed_of(path) is not None:
+        info.format = "NeMo-Skills"
+        records = nemo_skills.from_seeds([_objects(each, info, fields) for each in paths], info)
+        if len(nemo_skills.seed_files(path.parent)) > len(paths):
+            info.note(f"{path.parent} holds more seed files. Name the folder to read them all.")
+    else:
+        first, records = _peek(_objects(path, info, fields), info)
+        if is_run_log(first):
+            return read_run_log(path, info)
+        if not fields:
+            info.format, records = _imported(first, records, info, golds, scorer)
+    records = _well_formed(records, info)
+    first, records = _peek(mapped(records, fields) if fields else records, info)
+    return read_lines_of_samples(records) if holds_lists(first) else read_rows(records, info)
+
+
+def _imported(
+    first: dict[str, Any], records: Iterator[Record], info: PoolInfo, golds: Golds | None, scorer: str | None
+) -> tuple[str, Iterator[Record]]:
+    """The name of the format that starts with `first`, and its records as a pool's."""
+    names = first.keys()
+    if isinstance(first.get("eval"), dict):
+        if "version" in names:
+            return "Inspect", inspect_logs.from_document(records, info, scorer)
+        return "EvalPlus", executed.from_evalplus(records, info, scorer)
+    if names >= {"doc_id", "resps"}:
+        return "lm-evaluation-harness", lm_eval.from_samples(records, info, scorer)
+    if "custom_id" in names and ("error" in names or isinstance(first.get("response"), dict)):
+        return "OpenAI Batch", openai_batch.from_output(records, info, golds or ())
+    if names >= {"task_id", "trial", "reward"}:
+        return "τ-bench", executed.from_tau_bench(records)
+    is_program = "task_id" in names and names & {"completion", "solution"} and not names & set(ALIASES["gold"])
+    if is_program and ("passed" in names or "/" in str(first["task_id"])):
+        return "human-eval", executed.from_programs(records, info)
+    info.programs = "entry_point" in names
+    return "search-and-learn" if names >= {"completions", "agg_scores"} else "pool", records
+
+
+def _is_archive(path: Path) -> bool:
+    if not path.is_file():  # Looking into a pipe would use up its start.
+        return False
+    with open_bytes(path) as file:
+        return file.peek(4).startswith(b"PK\x03\x04")
+
+
+def _objects(path: Path, info: PoolInfo, fields: Mapping[str, str]) -> Iterator[Record]:
+    try:
+        for record in read_records(path, (*map(field_name, fields.values()), *_KNOWN_COLUMNS)):
+            if not isinstance(record.value, dict):
+                raise InputError(
+                    f"{record.place}: expected an object or a row of a table, not {record.value!r:.60}. A pool has "
+                    'lines such as {"id": 1, "gold": "42", "samples": ["It is 42."]}.'
+                )
+            yield record
+    except TornLine as torn:
+        info.note(f"{torn.place} is cut short, and is left out.")
+
+
+def _peek(records: Iterator[Record], info: PoolInfo) -> tuple[dict[str, Any], Iterator[Record]]:
+    if (first := next(records, None)) is None:
+        raise InputError(" ".join([f"{info.name} holds no samples.", *info.notes]))
+    return first.value, chain([first], records)
+
+
+def _well_formed(records: Iterator[Record], info: PoolInfo) -> Iterator[Record]:
+    """An importer takes its format's layout for granted, and this names the place where that fails."""
+    place = None
+    try:
+        for record in records:
+            place = record.place
+            yield record
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        where = f"The record after {place}" if place else f"The first record of {info.name}"
+        raise InputError(f"{where} is not laid out as {info.format} writes it ({error!r:.100}). Mend it.") from None
+
+
+def _finished(questions: Iterator[Recorded], info: PoolInfo, golds: Golds | None) -> Iterator[Recorded]:
+    for recorded in questions:
+        if golds:
+            recorded.question = golds.join(recorded.question, info)
+        if len(recorded):
+            yield recorded
+        else:
+            info.note("Questions with no samples, which are left out", recorded.question.id)

@@ -1,0 +1,105 @@
+"""Inspect's logs: a JSON document, or a `.eval` archive with a member for each epoch of each question."""
+
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.core.sample import text_of
+from votary.pools.files import MAX_LINE, open_seekable
+from votary.pools.pool import PoolInfo
+from votary.pools.records import Record, parse_json
+
+# Newer logs are compressed with Zstandard, which the standard library reads from Python 3.14.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+_GRADES = {"C": 1, "I": 0, "N": 0, "P": 0.5}
+
+
+def from_document(records: Iterable[Record], info: PoolInfo, scorer: str | None) -> Iterator[Record]:
+    for _, log in records:
+        _describe(log, info)
+        for number, sample in enumerate(log.get("samples") or (), 1):
+            yield from _rows(f"{info.name}, sample {number}", sample, info, scorer)
+
+
+def from_archive(path: Path, info: PoolInfo, scorer: str | None) -> Iterator[Record]:
+    try:
+        with open_seekable(path, text=False) as file, zipfile.ZipFile(file) as archive:
+
+            def member(name: str) -> Any:
+                if archive.getinfo(name).file_size > MAX_LINE:
+                    raise InputError(f"{path}, {name} is over {MAX_LINE:,} bytes. Log less of each sample.")
+                return parse_json(archive.read(name).decode("utf-8", "replace"), f"{path}, {name}")
+
+            names = dict.fromkeys(archive.namelist())  # A retried sample is written again under its name.
+            header = next((name for name in ("header.json", "_journal/start.json") if name in names), None)
+            if header is None:
+                raise InputError(f"{path} is a zip archive or a workbook, not an Inspect log. Save it as CSV or JSONL.")
+            _describe(member(header), info)
+            for name in names:
+                if name.startswith("samples/") and name.endswith(".json"):
+                    yield from _rows(f"{path}, {name}", member(name), info, scorer)
+    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} is a damaged or incomplete archive ({error}). Copy it again.") from None
+
+
+def _describe(log: dict[str, Any], info: PoolInfo) -> None:
+    config = {**(log["eval"].get("model_generate_config") or {}), **(log.get("plan", {}).get("config") or {})}
+    info.model, info.temperature = log["eval"].get("model"), config.get("temperature")
+    if log.get("status") != "success":
+        info.note(f"Inspect did not finish this run (status: {log.get('status', 'started')}).")
+
+
+def _rows(place: str, sample: dict[str, Any], info: PoolInfo, scorer: str | None) -> Iterator[Record]:
+    score = _chosen_score(sample.get("scores") or {}, info, scorer)
+    if sample.get("error") and not score:
+        info.note("Failed samples, which are left out", place)
+        return
+    output = sample.get("output") or {}
+    choice, usage = (output.get("choices") or [{}])[0], output.get("usage") or {}
+    # An agent calls the model many times, and `output` has the usage of the last call only.
+    totals = [each for name, each in (sample.get("model_usage") or {}).items() if name == info.model]
+    text = output.get("completion") or text_of(choice.get("message", {}))
+    row = {
+        "id": sample["id"],
+        "draw": sample.get("epoch"),
+        "question": sample.get("input"),
+        "gold": sample.get("target"),
+        "choices": sample.get("choices"),
+        "text": (sample.get("attachments") or {}).get(text.removeprefix("attachment://"), text),
+        "finish_reason": choice.get("stop_reason"),
+        **{name: (totals[0] if totals else usage).get(name) for name in ("output_tokens", "input_tokens")},
+    }
+    if score:
+        row["correct"] = _verdict(score["value"], place, info)
+        # Many scorers give the whole response as their answer, and then it is still to be read.
+        if (answer := score.get("answer")) and answer.strip() != text.strip():
+            row["predicted_answer"] = answer
+    yield Record(place, row)
+
+
+def _chosen_score(scores: dict[str, Any], info: PoolInfo, scorer: str | None) -> dict[str, Any] | None:
+    """The user's choice or else the first. Each key of a score that is an object counts as a score."""
+    flat: dict[str, dict[str, Any]] = {}
+    for name, score in scores.items():
+        if isinstance(score["value"], dict):
+            flat |= {f"{name}.{key}": {**score, "value": value} for key, value in score["value"].items()}
+        else:
+            flat[name] = score
+    return flat[info.choose_scorer(list(flat), scorer)] if flat else None
+
+
+def _verdict(value: Any, place: str, info: PoolInfo) -> Any:
+    value = _GRADES.get(value, value) if isinstance(value, str) else value
+    if isinstance(value, float) and 0 < value < 1:
+        info.note("Samples with partial credit, which count as wrong", place)
+        return False
+    return value

@@ -1,0 +1,45 @@
+"""NeMo-Skills writes a file for each seed, `output-rs0.jsonl` and so on, with the questions in the same order."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.pools.pool import PoolInfo
+from votary.pools.records import Record
+
+_SEED_FILE = re.compile(r"output-rs(\d+)\.jsonl?(\.gz)?")
+
+
+def seed_of(path: Path) -> int | None:
+    match = _SEED_FILE.fullmatch(path.name)
+    return int(match[1]) if match else None
+
+
+def seed_files(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("output-rs*") if seed_of(path) is not None]
+
+
+def from_seeds(seeds: Sequence[Iterable[Record]], info: PoolInfo) -> Iterator[Record]:
+    for position, present in enumerate(zip_longest(*seeds)):
+        records = [record for record in present if record is not None]
+        first = records[0]
+        if len(records) < len(seeds):
+            info.note("Questions that some seed files end before", first.place)
+        for place, row in records:
+            if any(row.get(name) != first.value.get(name) for name in ("problem", "question", "expected_answer")):
+                raise InputError(
+                    f"{place} is another question than {first.place}. Seed files are matched by line: put them in "
+                    "the same order."
+                )
+        # The questions' own ids need not be unique, as a file may join several benchmarks.
+        for place, row in records:
+            yield Record(place, {**_judged(row), "task_id": position})
+
+
+def _judged(row: dict[str, Any]) -> dict[str, Any]:
+    """A judge model's verdict stands in where there is no symbolic check."""
+    verdict = re.search(r"judgement\W*(yes|no)\b", str(row.get("judgement")), re.IGNORECASE)
+    return {**row, "correct": verdict[1]} if verdict and "symbolic_correct" not in row else row

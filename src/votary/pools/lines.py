@@ -1,0 +1,109 @@
+"""Pools with a line for each question, which holds its samples as a list of objects or as parallel lists."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.pools.columns import SAMPLE_FIELDS, cleaned, columns_of, find_fields
+from votary.pools.pool import Recorded
+from votary.pools.questions import ALIASES, parse_question
+from votary.pools.records import Record, field_name
+
+# Beside each field's own names and their plurals, these hold a list with a value for every sample.
+_LIST_NAMES = {
+    "text": ("samples", "candidates", "rollouts", "attempts", "solutions", "ys"),
+    "correct": ("per_sample_correct", "correctness", "accs"),
+    "score": ("agg_scores",),
+}
+_NUMBERED = re.compile(r"(sample|response|completion|output|answer|prediction)_?(\d+)")
+
+
+def holds_lists(row: dict[str, Any]) -> bool:
+    """Whether a record is a question with all its samples, rather than one sample."""
+    lists = _lists(row)[0]
+    one_each = any(field in find_fields(frozenset(row)) and field not in lists for field in ("text", "correct"))
+    return "samples" in lists or (
+        bool(lists.keys() & {"text", "answer", "correct"}) and ("text" in lists or not one_each)
+    )
+
+
+def read_lines_of_samples(records: Iterable[Record]) -> Iterator[Recorded]:
+    places: dict[str, str] = {}
+    for position, (place, row) in enumerate(records):
+        lists, used = _lists(row)
+        if not lists.keys() & {"samples", "text", "answer", "correct"}:
+            raise InputError(f"{place}: no samples. Give it a list named `samples`, or remove the line.")
+        rest = {name: value for name, value in row.items() if name not in used}
+        question = parse_question(Record(place, rest), str(position))
+        if question.id in places:
+            raise InputError(
+                f"{place}: the id {question.id!r} is also at {places[question.id]}. Join the lines, or change one."
+            )
+        places[question.id] = place
+        yield Recorded(question, _columns(lists, place))
+
+
+def _columns(lists: dict[str, list[Any]], place: str) -> dict[str, list[Any]]:
+    if len(set(map(len, lists.values()))) > 1:
+        lengths = ", ".join(f"{len(values)} of `{field}`" for field, values in lists.items())
+        raise InputError(f"{place}: its lists differ in length ({lengths}). Give each one value for every sample.")
+    if samples := lists.pop("samples", None):
+        if set(map(type, samples)) != {dict}:
+            samples = [sample if isinstance(sample, dict) else {"text": sample} for sample in samples]
+        names = frozenset().union(*samples)
+        lists = columns_of(samples, find_fields(names)) | lists
+        if not lists.keys() & {"text", "answer", "correct"}:
+            raise InputError(
+                f"{place}: its samples have no `text`, `answer` or `correct`, only: {', '.join(sorted(names)):.200}. "
+                "Say which is which, as in --field text=NAME."
+            )
+    return cleaned(lists, lambda index: f"{place}, sample {index + 1}")
+
+
+def _lists(row: dict[str, Any]) -> tuple[dict[str, list[Any]], set[str]]:
+    """The lists of a row by the field that they hold, with objects under `samples`; and the names they stood under."""
+    lists: dict[str, list[Any]] = {}
+    used = set()
+    candidates, numbered = _candidates(tuple(row))
+    for field, name in candidates:
+        if isinstance(values := _as_list(row[name], name), list):
+            objects = field == "text" and any(isinstance(each, dict) and "role" not in each for each in values)
+            if (holds := "samples" if objects else field) not in lists:
+                lists[holds] = values
+                used.add(name)
+    for field, names in numbered.items():
+        if field not in lists and len(names) > 1:
+            lists[field] = [row[name] for name in names]
+    return lists, used
+
+
+def _as_list(value: Any, name: str) -> Any:
+    """A table keeps a list as JSON in one cell."""
+    if isinstance(value, str) and value.startswith("[") and field_name(name).endswith("s"):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+@lru_cache(maxsize=256)
+def _candidates(names: tuple[str, ...]) -> tuple[list[tuple[str, str]], dict[str, list[str]]]:
+    """The names that may hold a list, each with its field, best first; and columns such as `sample_1`, `sample_2`."""
+    written = {field_name(name): name for name in names}
+    # `answers` are the samples' only where something else is the gold, and `tokens` may be a tokenised text.
+    has_gold = any(name in written for name in ALIASES["gold"] if name != "answers")
+    passed_over = {"answer", "tokens"} | (set() if has_gold else {"answers"})
+    candidates = [
+        (field, written[name])
+        for field, aliases in SAMPLE_FIELDS.items()
+        for name in (aliases[0], *_LIST_NAMES.get(field, ()), *(alias + "s" for alias in aliases), *aliases[1:])
+        if name in written and name not in passed_over
+    ]
+    numbered: dict[str, list[str]] = {}
+    for match in sorted(filter(None, map(_NUMBERED.fullmatch, written)), key=lambda match: int(match[2])):
+        numbered.setdefault("answer" if match[1] in ("answer", "prediction") else "text", []).append(written[match[0]])
+    return candidates, numbered

@@ -1,0 +1,65 @@
+"""The user's own names for fields, as `--field correct=infos.r` gives them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from votary.core.errors import InputError, unknown_name
+from votary.pools.columns import SAMPLE_FIELDS
+from votary.pools.questions import ALIASES
+from votary.pools.records import Record, field_name
+
+_FIELDS = {**ALIASES, "samples": ("samples",), "draw": ("draw",), **SAMPLE_FIELDS}
+_ABSENT = object()
+
+
+def mapped(records: Iterable[Record], fields: Mapping[str, str]) -> Iterator[Record]:
+    """`records` with the value at each path of `fields` moved to votary's name for it."""
+    for field in fields:
+        if field not in _FIELDS:
+            raise unknown_name("field", field, _FIELDS)
+    for number, record in enumerate(records):
+        row, unfound = _renamed(record.value, fields)
+        samples = row.get("samples")
+        if unfound and isinstance(samples, list) and all(isinstance(sample, dict) for sample in samples):
+            inner = [_renamed(sample, unfound) for sample in samples]
+            row["samples"] = [sample for sample, _ in inner]
+            unfound = {field: path for field, path in unfound.items() if all(field in left for _, left in inner)}
+        if unfound and number == 0:
+            raise InputError(
+                f"{record.place} has no field {min(unfound.values())!r}. It has: {', '.join(record.value):.300}."
+            )
+        yield Record(record.place, row)
+
+
+def _renamed(row: dict[str, Any], fields: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The row under its new names, and the part of `fields` that it does not hold."""
+    found = {field: value for field, path in fields.items() if (value := _dig(row, path)) is not _ABSENT}
+    # Neither the old name nor another name for the same field may compete with the user's choice.
+    taken = {name for field in found for name in (field_name(fields[field]), *_FIELDS[field]) if name != "answer"}
+    if "answer" in (field_name(fields[field]) for field in found):
+        taken.add("answer")
+    kept = {name: value for name, value in row.items() if field_name(name) not in taken}
+    moved = {_FIELDS[field][0]: value for field, value in found.items()}
+    return kept | moved, {field: path for field, path in fields.items() if field not in found}
+
+
+def _dig(value: Any, path: str) -> Any:
+    """The value at a dotted path. A number picks from a list, and a name is looked up in each of its items."""
+    step, _, rest = path.partition(".")
+    if isinstance(value, list):
+        if not step.removeprefix("-").isdecimal():
+            items = [_dig(item, path) for item in value]
+            return (
+                [None if item is _ABSENT else item for item in items]
+                if set(map(id, items)) - {id(_ABSENT)}
+                else _ABSENT
+            )
+        inner = value[int(step)] if -len(value) <= int(step) < len(value) else _ABSENT
+    elif isinstance(value, dict):
+        plain = {field_name(name): item for name, item in value.items()}
+        if field_name(path) in plain:  # A flattened table keeps the dots in its column names.
+            return value.get(path, plain[field_name(path)])
+        inner = plain.get(field_name(step), _ABSENT)
+    else:
+        return _ABSENT
+    return _dig(inner, rest) if rest else inner

@@ -1,0 +1,72 @@
+"""Recorded samples, in the one shape that every format is read into."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from votary.core.display import one_line
+from votary.core.errors import unknown_name
+from votary.core.sample import Prices
+from votary.pools.questions import Question
+
+_EXAMPLES = 3
+
+
+@dataclass(slots=True)
+class Recorded:
+    """One question and its samples."""
+
+    question: Question
+    columns: dict[str, list[Any]]
+    """For each field that a sample has, a value for every sample in draw order. `columns.py` lists the fields."""
+    result: dict[str, Any] | None = None
+    """What the strategy made of them, in a run log."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+
+@dataclass
+class PoolInfo:
+    """What is known about a file as a whole. It is complete once every question has been read."""
+
+    name: str
+    format: str = "pool"
+    model: str | None = None
+    temperature: float | None = None
+    prices: Prices | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Those of a run log."""
+    stopped_early: bool = False
+    """Whether a stopping rule or a budget chose how many samples a question got."""
+    programs: bool = False
+    """Whether the texts are programs, which have no final answer to read."""
+    _counts: Counter[str] = field(default_factory=Counter)
+    _examples: dict[str, list[str]] = field(default_factory=dict)
+
+    def note(self, what: str, example: str | None = None) -> None:
+        """Keep something that the user should know: a sentence, or one more example of a kind of thing."""
+        self._counts[what] += 1
+        examples = self._examples.setdefault(what, [])
+        if example is not None and len(examples) <= _EXAMPLES and (shown := one_line(example, 200)) not in examples:
+            examples.append(shown)
+
+    def choose_scorer(self, offered: list[str], wanted: str | None, *, announce: bool = True) -> str:
+        """Which of a file's several sets of labels to use: the user's choice, or else the first."""
+        if wanted is not None and wanted not in offered:
+            raise unknown_name("scorer", wanted, offered)
+        if announce and wanted is None and len(offered) > 1:
+            self.note(f"The labels are those of `{offered[0]}`. --scorer chooses another: {'; '.join(offered[1:])}.")
+        return wanted or offered[0]
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{what}: {self._counts[what]:,} ({some_of(examples)})." if examples else what
+            for what, examples in self._examples.items()
+        ]
+
+
+def some_of(names: list[str]) -> str:
+    """The first few names, and a mark if there are more."""
+    return "; ".join([one_line(name, 200) for name in names[:_EXAMPLES]] + ["…"] * (len(names) > _EXAMPLES))

@@ -1,0 +1,131 @@
+"""Pools with a row for each sample, in any order."""
+
+import marshal
+from array import array
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby, islice
+from operator import itemgetter
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
+
+from votary.core.errors import InputError
+from votary.pools.columns import cleaned, columns_of, find_fields
+from votary.pools.pool import PoolInfo, Recorded
+from votary.pools.questions import ALIASES, as_text, is_blank, parse_question
+from votary.pools.records import Record, field_name
+
+# Beside a name for the question's id, `id` is likely to be the row's own.
+_IDS = ("task_id", "question_id", "problem_id", "prompt_id", "qid", *ALIASES["id"])
+_DRAWS = ("draw", "trial", "epoch", "sample_index", "sample_idx", "attempt")
+_IN_MEMORY = 32 * 2**20
+
+_Row = tuple[str, dict[str, Any]]
+
+
+class _Names(NamedTuple):
+    """What a file calls each thing."""
+
+    sample: dict[str, str]
+    id: str | None
+    question: str | None
+    gold: str | None
+    draw: str | None
+    model: str | None
+
+
+def read_rows(records: Iterable[Record], info: PoolInfo) -> Iterator[Recorded]:
+    for position, rows in enumerate(_by_question(records)):
+        yield _recorded(rows, str(position), info)
+
+
+def _by_question(records: Iterable[Record]) -> Iterator[list[_Row]]:
+    """Any question may have its last row at the end, so rows wait on disk rather than in memory."""
+    spans: dict[str, array[int]] = {}
+    with SpooledTemporaryFile(_IN_MEMORY) as spool:
+        size = 0
+        for key, run in groupby(_keyed(records), itemgetter(0)):
+            while rows := [row for _, row in islice(run, 256)]:
+                length = spool.write(marshal.dumps(rows))
+                spans.setdefault(key, array("q")).extend((size, length))
+                size += length
+        for span in spans.values():
+            rows = []
+            for start, length in zip(span[::2], span[1::2], strict=True):
+                spool.seek(start)
+                rows += marshal.loads(spool.read(length))
+            yield rows
+
+
+def _keyed(records: Iterable[Record]) -> Iterator[tuple[str, _Row]]:
+    for place, row in records:
+        names = _names(tuple(row))
+        if not names.sample.keys() & {"text", "answer", "correct"}:
+            raise InputError(
+                f"{place}: found no samples among its fields ({', '.join(row):.300}). Name a list `samples`, "
+                "or say which field is which, as in --field text=NAME or --field correct=NAME."
+            )
+        if (name := names.id or names.question) is None or is_blank(row[name]):
+            raise InputError(
+                f"{place}: nothing says which question this sample is for. Give it an `id`, or use --field id=NAME."
+            )
+        yield as_text(row[name]), (place, row)
+
+
+def _recorded(rows: list[_Row], default_id: str, info: PoolInfo) -> Recorded:
+    names = _names(tuple(dict.fromkeys(name for _, row in rows for name in row)))
+    if names.draw:
+        rows = _in_draw_order(rows, names.draw, info)
+    samples = [row for _, row in rows]
+    columns = cleaned(columns_of(samples, names.sample), lambda index: rows[index][0])
+
+    # A spreadsheet may give the question and its gold on one of the rows only.
+    shared = {name: value for name, value in samples[0].items() if name not in names.sample.values()}
+    for field, name in (("id", names.id), ("question", names.question), ("gold", names.gold)):
+        shared[field] = next((row[name] for row in samples if name and not is_blank(row.get(name))), None)
+    question = parse_question(Record(rows[0][0], shared), default_id)
+
+    if names.gold and (other := _first_unlike(rows, names.gold, shared["gold"])):
+        if "correct" not in columns:
+            raise InputError(
+                f"{other}: `{names.gold}` is taken as the gold, and differs from that of another row of the same "
+                f"question ({rows[0][0]}). Give each question its own id, or say which field is which with --field."
+            )
+        info.note("Questions whose rows give different golds", question.id)
+    if names.model and _first_unlike(rows, names.model, samples[0].get(names.model)):
+        info.note("Questions that pool several models' samples (to compare models, give each a file)", question.id)
+    if names.gold and field_name(names.gold) == "answer" and "answer" not in columns:
+        info.note("The field `answer` is taken as the gold. If it is the model's, pass --field answer=answer.")
+    return Recorded(question, columns)
+
+
+def _in_draw_order(rows: list[_Row], name: str, info: PoolInfo) -> list[_Row]:
+    try:
+        draws = [float(row[name]) for _, row in rows]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return rows
+    if len(set(draws)) < len(draws):
+        info.note(f"Questions with two rows of the same `{name}`, both of which are counted", rows[0][0])
+    return [row for _, row in sorted(zip(draws, rows, strict=True), key=itemgetter(0))]
+
+
+def _first_unlike(rows: list[_Row], name: str, usual: Any) -> str | None:
+    unlike = ((place, value) for place, row in rows if (value := row.get(name)) != usual)
+    return next((place for place, value in unlike if not is_blank(value) and as_text(value) != as_text(usual)), None)
+
+
+@lru_cache(maxsize=256)
+def _names(written: tuple[str, ...]) -> _Names:
+    plain = {field_name(name): name for name in written}
+    sample = dict(find_fields(frozenset(written)))
+
+    def first(aliases: Iterable[str]) -> str | None:
+        return next((plain[name] for name in aliases if name in plain and plain[name] not in sample.values()), None)
+
+    # Data sets call their gold `answer`, and a script that adds a `response` to them leaves it so.
+    foreign_text = field_name(sample.get("text", "text")) != "text"
+    if foreign_text and "answer" in plain and sample["answer"] == plain["answer"] and not first(ALIASES["gold"]):
+        del sample["answer"]
+    return _Names(
+        sample, first(_IDS), first(ALIASES["question"]), first(ALIASES["gold"]), first(_DRAWS), first(["model"])
+    )
