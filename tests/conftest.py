@@ -1,8 +1,12 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from fakes import FakeServer
 from hypothesis import settings
+from real import require, serving_ollama
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -24,3 +28,30 @@ def no_real_accounts(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("VOTARY_", "OPENAI_", "AZURE_OPENAI_", "OLLAMA_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server(monkeypatch, request):
+    # votary remembers what it learnt of a server while the keys stay the same, and ports get reused.
+    monkeypatch.setenv("TEST_KEY", request.node.nodeid)
+    with FakeServer() as fake:
+        yield fake
+
+
+@pytest.fixture
+def cli():
+    """Runs the command line in a process of its own."""
+
+    def run(*arguments, stdin="", **options):
+        command = [sys.executable, "-m", "votary", *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def ollama(tmp_path_factory):
+    """Options that point votary at a real Ollama server with the smallest SmolLM2."""
+    require("ollama", "install it from ollama.com, or from conda-forge as .ci/run does")
+    with serving_ollama(tmp_path_factory.mktemp("ollama")) as options:
+        yield options

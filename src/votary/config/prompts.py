@@ -48,7 +48,7 @@ def as_messages(prompt: Prompt) -> list[Message]:
 
 def check_json(what: str, value: object) -> None:
     try:
-        json.dumps(value)
+        json.dumps(value, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{what} must be plain JSON data: {error}.") from None
 

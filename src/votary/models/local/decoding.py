@@ -1,6 +1,7 @@
 """Many samples of one prompt: the prompt is read once, and the samples decode as one shrinking batch."""
 
 import copy
+import inspect
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -38,6 +39,8 @@ class Decoder:
         ends = model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._window = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 2**31
+        # Recent releases of transformers renamed this argument.
+        self._cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         self._last_prompt: tuple[list[int], Any] | None = None
 
     def decode(self, requests: list[Request], cancelled: threading.Event) -> Iterator[tuple[Request, Sample]]:
@@ -61,7 +64,7 @@ class Decoder:
     @torch.inference_mode()
     def _steps(self, prompt: list[int], rows: list[Row], cancelled: threading.Event) -> Iterator[tuple[Row, Sample]]:
         output = self._read(prompt)
-        cache = copy.deepcopy(output.past_key_values)
+        cache = copy.deepcopy(output[self._cache_name])
         cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=self._model.device))
         logits = output.logits[:, -1].expand(len(rows), -1)
         while not cancelled.is_set():
@@ -78,7 +81,7 @@ class Decoder:
                 rows = [rows[place] for place in going]
                 cache.reorder_cache(torch.tensor(going, device=self._model.device))
             last = torch.tensor([row.tokens[-1:] for row in rows], device=self._model.device)
-            logits = self._model(input_ids=last, past_key_values=cache, use_cache=True).logits[:, -1]
+            logits = self._model(input_ids=last, use_cache=True, **{self._cache_name: cache}).logits[:, -1]
 
     def _read(self, prompt: list[int]) -> Any:
         """The model's state after the prompt. It is kept, as a vote that stops early comes back for more."""

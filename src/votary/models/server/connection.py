@@ -5,9 +5,10 @@ import json
 import re
 import socket
 import ssl
+from base64 import b64encode
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from votary.core.errors import InputError
 from votary.core.loops import PerLoop
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
 CONNECT_SECONDS = 10
+
+# Held here until they are closed, or the collector would find a dropped server's sockets still open.
+_open_clients: set["AsyncOpenAI"] = set()
 
 
 class Connection:
@@ -53,6 +57,8 @@ class Connection:
                 return await asyncio.to_thread(lambda: client.post(path, body=body, cast_to=str))
         except TimeoutError:
             raise TimedOut(f"no reply within {self._timeout:g} s") from None
+        except UnicodeEncodeError:
+            raise Fault("the prompt holds a lone surrogate, which is not valid Unicode", status=400) from None
         except openai.APIStatusError as error:
             reply = error.response
             raise Fault.of(_json_or_text(reply.text), status=reply.status_code, headers=reply.headers) from None
@@ -62,9 +68,11 @@ class Connection:
     def _open(self) -> "_ClientUntilLoopEnds":
         import openai
 
+        login = unquote(f"{self._parts.username}:{self._parts.password or ''}") if self._parts.username else None
         return _ClientUntilLoopEnds(
             openai.AsyncOpenAI(
-                base_url=self._parts._replace(query="").geturl(),
+                base_url=self.url,
+                default_headers={"Authorization": f"Basic {b64encode(login.encode()).decode()}"} if login else None,
                 default_query=dict(parse_qsl(self._parts.query)),
                 # Without a key here, the SDK would send OPENAI_API_KEY to whatever server this is.
                 api_key=self._key or "none",
@@ -90,10 +98,12 @@ class _ClientUntilLoopEnds:
 
 
 async def _closing(client: "AsyncOpenAI") -> AsyncIterator[None]:
+    _open_clients.add(client)
     try:
         yield
     finally:
         await client.close()
+        _open_clients.discard(client)
 
 
 def _connection_fault(error: BaseException) -> Fault:
