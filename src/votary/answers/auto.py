@@ -3,35 +3,32 @@
 import re
 from dataclasses import dataclass, replace
 
-from votary.answers.base import WITHHELD
 from votary.answers.boolean import Bool
 from votary.answers.choice import Choice
 from votary.answers.math import Math
 from votary.answers.phrase.dates import find_dates
-from votary.answers.phrase.spotting import is_phrase, phrase_at, plain_phrase
+from votary.answers.phrase.wording import is_phrase, plain_phrase
 from votary.answers.prose import sentences
-from votary.answers.rules import SAME, Rules
+from votary.answers.question import Expected, expected
+from votary.answers.rules import SAME, WITHHELD, Rules
 from votary.answers.text import Text
 from votary.core.kind import Reading
 
-_YES_OR_NO = re.compile(r"yes|no|true|false", re.IGNORECASE)
+MAX_BARE_WORDS = 5
+
+_VERDICT = re.compile(r"\W*(?:yes|no|true|false)\b", re.IGNORECASE)
 _LETTER = re.compile(
-    r"(?:(?i:option|choice) )?(?:([A-J])|\(([A-Ja-j])\)|([A-J])\))|(?:\(([A-J])\)|([A-J])[).]) ?(?:[^-+*/=^(A-Z ]|[A-Z][a-z]* ?$).*"
+    r"""(?:[Oo]ption\ )? (?: ([A-J])\)? | \(([A-Ja-j])\) )
+    | (?: \(?([A-J])\)\ ?(?![-+*/=^(\ ]) | ([A-J])\.\ (?![A-Z]) ) .*      # with its text; "A. Einstein" is a name""",
+    re.VERBOSE,
 )
-_ASKS_QUANTITY = re.compile(
-    r"\bhow (?:many|much|long|far|old|fast)\b|\b(?:calculate|compute|evaluate|solve|simplify)\b|\d ?[-+*/×^=] ?\d|\$"
-)
-_ASKS_NAME = re.compile(
-    r"(?:^|[.,?] )(?:in |on |at )?(?:who|whom|whose|where|which|what(?: is|'s| was) the (?:name|capital))\b"
-)
-_ASKS_YES_OR_NO = re.compile(
-    r"(?:^|[.:?]\s+)(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have)\b(?! you)"
-)
+_LETTER_AND_MORE = re.compile(r"[\s*(\[]*(?:[Oo]ption )?[A-J][*\])]*(?:,| or | and |/[A-J]$| because|\. [A-Z] )")
+_SENTENCE_WITH_NUMBER = re.compile(r"\b[a-z]{2,},? \W*\d")
 
 
 @dataclass(frozen=True)
 class Auto(Math):
-    """A marked answer counts whatever it is. The question only decides what to look for first in unmarked prose."""
+    """A marked answer counts whatever it is. The question only says what to look for in unmarked prose."""
 
     format_line = "End with a line of the form `Answer: <answer>`."
 
@@ -40,79 +37,80 @@ class Auto(Math):
         return "auto"
 
     def canonical(self, written: str) -> str | None:
-        return _verdict_or_letter(written) or super().canonical(written)
+        return _label(written) or super().canonical(written)
 
     def key(self, answer: str) -> str:
-        return super().key(_verdict_or_letter(answer) or answer)
+        return super().key(_label(answer) or answer)
 
     def match(self, answer: str, gold: str, rules: Rules) -> str | None:
-        if label := _verdict_or_letter(gold):
-            return SAME if self.key(answer).lower() == self.key(label).lower() or answer.upper() == label else None
-        reason = super().match(answer, gold, rules)
-        return reason or (Text(self.question).match(answer, gold, rules) if is_phrase(gold) else None)
+        if label := _label(gold):
+            return SAME if (_label(answer) or answer).lower() == label.lower() else None
+        return super().match(answer, gold, rules)
 
     def match_prose(self, text: str, gold: str) -> str | None:
-        is_name = is_phrase(gold) and not _verdict_or_letter(gold)
-        return Text(self.question).match_prose(text, gold) if is_name else None
+        return Text(self.question).match_prose(text, gold) if is_phrase(gold) and not _label(gold) else None
 
     def opening(self, text: str, start: int, end: int) -> Reading | None:
         statement = text[start:end]
-        if statement.isdigit():
-            return super().opening(text, start, end)
-        if re.match(r"(?i)\W*(?:yes|no|true|false)\b", statement) and (verdict := Bool().opening(text, start, end)):
+        if _label(statement):
+            return self.whole(text, start, end)
+        if _VERDICT.match(statement) and (verdict := Bool().opening(text, start, end)):
             return verdict
-        if re.match(
-            r"[\s*(\[]*(?:[Oo]ption )?\(?[A-J](?:[*\])]*(?:$|,| or | and |/[A-J]$| because)|\) \w|\. \d)", statement
-        ):
+        if _LETTER_AND_MORE.match(statement):
             return Choice().opening(text, start, end)
-        phrase = phrase_at(text, start, end)
-        if phrase and phrase.span and is_phrase(phrase.answer) and not _is_sentence_with_number(phrase.answer):
-            return self._reading(text, phrase.span)
+        phrase = None if statement.isdigit() else Text(self.question).opening(text, start, end)
+        if phrase and phrase.span and _is_name(phrase.written or phrase.answer):
+            return self._as_any_kind(phrase)
         return super().opening(text, start, end)
 
-    def bare(self, text: str) -> str | None:
-        if len(text) < 300 and (label := _verdict_or_letter(text)):
-            return label
-        if len(text) > 300 or not is_phrase(text):
+    def bare(self, text: str) -> Reading | None:
+        if _label(text):
+            return self.whole(text, 0, len(text))
+        if not is_phrase(text):
             return super().bare(text)
-        is_short = len(text.split()) <= 5 and not _is_sentence_with_number(text) and not self._asks(_ASKS_QUANTITY)
-        phrase = Text().bare(text) if is_short else None
-        return phrase and self.canonical(phrase)
+        is_short = len(text.split()) <= MAX_BARE_WORDS and _is_name(text)
+        return (
+            self._as_any_kind(Text().bare(text))
+            if is_short and expected(self.question) is not Expected.QUANTITY
+            else None
+        )
 
     def mentioned(self, text: str) -> Reading | None:
-        verdict, number, phrase = Bool().mentioned, super().mentioned, self._phrase
-        says_yes_or_no = re.match(r"\W*(?:Yes|No)[*]*[,.!]", text) and not self._asks(_ASKS_QUANTITY)
-        if says_yes_or_no or self._asks(_ASKS_YES_OR_NO):
-            return verdict(text) or (
-                None if self._asks(_ASKS_YES_OR_NO) and " or " not in self.question else number(text) or phrase(text)
-            )
-        if self._asks(_ASKS_QUANTITY):
-            return number(text)
-        last = sentences(text)[-1:]
-        if self._asks(_ASKS_NAME) or (last and find_dates(text[slice(*last[0])])):
-            return phrase(text) or number(text)
-        return number(text) or phrase(text)
+        wanted = expected(self.question)
+        if wanted is Expected.QUANTITY:
+            return super().mentioned(text)
+        if wanted is Expected.VERDICT and " or " not in self.question:
+            return Bool().mentioned(text)
+        if (wanted is Expected.VERDICT or re.match(r"\W*(?:Yes|No)\**[,.!]", text)) and (
+            verdict := Bool().mentioned(text)
+        ):
+            return verdict
+        ends_in_date = any(find_dates(text[start:end]) for start, end in sentences(text)[-1:])
+        if wanted or ends_in_date:
+            return self._as_any_kind(Text(self.question).mentioned(text)) or super().mentioned(text)
+        return super().mentioned(text) or self._as_any_kind(Text(self.question).mentioned(text))
 
-    def _phrase(self, text: str) -> Reading | None:
-        reading = Text(self.question).mentioned(text)
-        answer = reading and reading.answer and self.canonical(reading.answer)
-        return replace(reading, answer=answer) if reading and answer else reading and WITHHELD
+    def is_words(self, written: str) -> bool:
+        return is_phrase(written)  # "nk" is not "kn"
 
-    def _asks(self, pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.search(self.question[-300:].lower()))
+    def _as_any_kind(self, phrase: Reading | None) -> Reading | None:
+        if not phrase or phrase is WITHHELD:
+            return phrase
+        answer = self.canonical(phrase.answer)
+        return replace(phrase, answer=answer, written=None) if answer else None
 
 
-def _verdict_or_letter(written: str) -> str | None:
-    """The canonical form of "True", "(b)" and "B) 12"."""
+def _label(written: str) -> str | None:
+    """The canonical form of a verdict or of an option's letter: "True", "(b)", "B) 12"."""
     if len(written) > 300 or written[:1].isdigit():
         return None
     text = plain_phrase(written)
-    if _YES_OR_NO.fullmatch(text):
+    if _VERDICT.fullmatch(text):
         return Bool().canonical(text)
     letter = _LETTER.fullmatch(text)
-    return next(filter(None, letter.groups())).upper() if letter else None
+    return next(filter(None, letter.groups())).upper() if letter and not re.search(r" or \(?[A-J]\b", text) else None
 
 
-def _is_sentence_with_number(text: str) -> bool:
-    """As is "she has 18 left", unlike "Apollo 11" and "4 July 1776"."""
-    return bool(re.search(r"\b[a-z]{2,},? \W*\d", text)) and not find_dates(text)
+def _is_name(text: str) -> bool:
+    """As are "Apollo 11" and "4 July 1776", unlike "she has 18 left"."""
+    return is_phrase(text) and (not _SENTENCE_WITH_NUMBER.search(text) or bool(find_dates(text)))

@@ -2,17 +2,13 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
 from dataclasses import replace
 
 from votary.answers.formula.reading import MAX_LENGTH
 from votary.answers.prose import breaks_off, is_placeholder, refuses, trimmed
-from votary.answers.rules import SAME, Rules
+from votary.answers.rules import SAME, WITHHELD, Rules
 from votary.answers.statements import Form, Statement, find_statements
 from votary.core.kind import Kind, Reading
-
-WITHHELD = Reading("")
-"""A hedge, a refusal or a broken formula. It is no answer, and it overrules the answers before it."""
 
 _EXPLANATION = re.compile(r"\W*(?:explanation|reason|solution|justification|rationale|here|this is because)", re.I)
 
@@ -22,7 +18,7 @@ class BuiltinKind(Kind):
 
     @abstractmethod
     def canonical(self, written: str) -> str | None:
-        """The canonical form of `written` if all of it is one answer, as a gold or the inside of a box is."""
+        """The canonical form of `written` if all of it is one answer, as a gold is."""
 
     @abstractmethod
     def opening(self, text: str, start: int, end: int) -> Reading | None:
@@ -32,76 +28,86 @@ class BuiltinKind(Kind):
     def mentioned(self, text: str) -> Reading | None:
         """The answer that prose with no marker arrives at."""
 
-    def bare(self, text: str) -> str | None:
-        """The canonical form of a response that is an answer and nothing else."""
-        reading = self.opening(text, 0, len(text))
-        return reading.answer if reading and reading.span and not text[reading.span[1] :].strip(".!*_ ") else None
+    def bare(self, text: str) -> Reading | None:
+        """The answer of a response that is an answer and nothing else."""
+        return self.whole(text, 0, len(text))
 
     def boxed(self, text: str, boxes: list[Statement]) -> Reading | None:
         """The answer in the last of `boxes`."""
-        return self.opening(text, boxes[-1].start, boxes[-1].end)
+        return self.whole(text, boxes[-1].start, boxes[-1].end)
 
     def match(self, answer: str, gold: str, rules: Rules) -> str | None:
         """The rule by which `answer` is right, or None."""
         return SAME if self.key(answer) == self.key(gold) else None
 
     def match_prose(self, text: str, gold: str) -> str | None:
-        """The rule by which a response that marks no answer is right, beyond what `mentioned` read in it."""
+        """The rule by which a response that marks no answer is right, whatever `mentioned` reads in it."""
         return None
 
     def read(self, text: str) -> Reading | None:
         reading = self.stated(text) or self.unmarked(text)
         return None if reading is WITHHELD else reading
 
+    def whole(self, text: str, start: int, end: int) -> Reading | None:
+        written = text[start:end]
+        answer = self.canonical(written)
+        return Reading(answer, span=trimmed(text, start, end), written=written) if answer else None
+
     def stated(self, text: str) -> Reading | None:
         """The last answer that `text` declares, which may be WITHHELD."""
         statements = find_statements(text)
-        for index in reversed(range(len(statements))):
-            if reading := self._firm(text, statements[: index + 1]):
-                return self._overruling(text, statements[index + 1 :], reading) or reading
-        return self._overruling(text, statements, None)
-
-    def all_stated(self, text: str) -> Iterator[Reading]:
-        """Every answer that `text` declares in so many words, from the last."""
-        statements = find_statements(text)
-        while statements:
-            if reading := self._firm(text, statements):
-                yield reading
-            start = reading.span[0] if reading and reading.span else statements[-1].start
-            statements = [statement for statement in statements[:-1] if statement.end < start]
+        for count in range(len(statements), 0, -1):
+            if reading := self._direct(text, statements[:count]):
+                return self._in_a_sentence(text, statements[count:], reading) or reading
+        return self._in_a_sentence(text, statements, None)
 
     def unmarked(self, text: str) -> Reading | None:
-        start, end = trimmed(text, 0, len(text))
-        if start >= end or is_placeholder(text[start:end]) or breaks_off(text):
+        text = text.rstrip()
+        if is_placeholder(text) or breaks_off(text):
             return None
-        if end - start <= MAX_LENGTH and (answer := self.bare(text[start:end])):
-            return Reading(answer, span=(start, end))
+        if len(text) <= MAX_LENGTH and (reading := self.bare(text)):
+            return reading
         reading = self.mentioned(text)
-        if not reading or not reading.span or refuses(text[max(0, reading.span[0] - 100) :][:1000]):
-            return None
-        return replace(reading, marked=False)
+        if not reading or not reading.span:
+            return reading
+        return WITHHELD if refuses(text[max(0, reading.span[0] - 100) :]) else replace(reading, marked=False)
 
-    def _firm(self, text: str, statements: list[Statement]) -> Reading | None:
-        """The answer of the last statement, if it opens with one."""
+    def states_only(self, text: str, answer: str) -> bool:
+        """Whether `text` declares `answer` outright, and declares nothing else."""
+        statements, keys = find_statements(text), set()
+        while statements and len(keys) < 2:
+            reading = self._direct(text, statements)
+            if reading:
+                keys.add(self.key(reading.answer))
+            start = reading.span[0] if reading and reading.span else statements[-1].start
+            statements = [statement for statement in statements[:-1] if statement.end < start]
+        return keys == {self.key(answer)}
+
+    def _direct(self, text: str, statements: list[Statement]) -> Reading | None:
+        """The answer of the last statement, if it comes straight after the marker."""
         _, start, end, form = statements[-1]
         if form is Form.BROKEN:
             return WITHHELD
         if form is Form.BOX:
             return self.boxed(text, [statement for statement in statements if statement.form is Form.BOX])
-        return self.opening(text, start, end) or (WITHHELD if refuses(text[start:end]) else None)
+        return self.opening(text, start, end) or (WITHHELD if refuses(text[start : min(end, start + 300)]) else None)
 
-    def _overruling(self, text: str, statements: list[Statement], earlier: Reading | None) -> Reading | None:
-        """The answer inside a sentence on an answer line, as in "Answer: She has 18 left"."""
-        for marker, start, end, form in reversed(statements):
-            sentence, rest = text[start:end], text[end:]
-            if form is not Form.LINE or (earlier and earlier.answer in sentence.replace(",", "")):
-                continue
-            # A base model writes "Answer:" and only then starts to reason.
-            if marker < 10 and not _EXPLANATION.match(rest) and self.mentioned(rest):
-                continue
-            reading = self.mentioned(sentence)
-            if reading and reading.span:
-                return replace(reading, span=(start + reading.span[0], start + reading.span[1]))
-            if reading:
-                return WITHHELD
-        return None
+    def _in_a_sentence(self, text: str, statements: list[Statement], earlier: Reading | None) -> Reading | None:
+        """The answer inside a sentence on the last answer line, as in "Answer: She has 18 left"."""
+        labelled = [statement for statement in statements if statement.form is Form.LABEL]
+        if not labelled:
+            return None
+        marker, start, end, _ = labelled[-1]
+        sentence, rest = text[start:end], text[end:]
+        repeats = earlier and earlier.answer and re.search(rf"(?<!\w){re.escape(earlier.answer)}(?!\w)", sentence)
+        # A base model writes "Answer:" first and reasons after it.
+        reasons_on = marker < 20 and not _EXPLANATION.match(rest) and self.mentioned(rest)
+        reading = None if repeats or reasons_on else self.mentioned(sentence)
+        return shifted(reading, start) if reading else None
+
+
+def shifted(reading: Reading, offset: int) -> Reading:
+    """`reading` in a text that has `offset` more characters before it."""
+    if not reading.span or not offset:
+        return reading
+    return replace(reading, span=(reading.span[0] + offset, reading.span[1] + offset))

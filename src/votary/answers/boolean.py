@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from votary.answers.base import WITHHELD, BuiltinKind
-from votary.answers.phrase.spotting import plain_phrase
+from votary.answers.base import BuiltinKind
+from votary.answers.phrase.wording import plain_phrase
 from votary.answers.prose import sentences
+from votary.answers.rules import WITHHELD
+from votary.answers.statements import Statement
 from votary.core.kind import Reading
 
 _YES = "yes|yeah|yep|true|ja|oui|sí|sì|sim|да|是的|是|对|正确|はい|네|예|نعم|हाँ"
@@ -15,7 +17,7 @@ _DENYING = "false|untrue|incorrect|invalid|implausible|impossible|wrong"
 _ALONE = {"yes": re.compile(f"{_YES}|{_UPHOLDING}|y|t|1|not (?:{_DENYING})")}
 _ALONE["no"] = re.compile(f"{_NO}|{_DENYING}|n|f|0|not (?:{_UPHOLDING})")
 
-_DECORATION = r"(?:[\s*_`\"'“‘$({\[:]|\\[a-z]+|\\\()*"
+_DECORATION = r"(?:\(?[AB][.)][ ]|[\s*_`\"'“‘$({\[:]|\\[a-z]+|\\\()*"
 _OPENING = re.compile(
     rf"""{_DECORATION}(?:(?:well|actually|so|definitely|clearly|probably|therefore),?[ ]|a[ ](?=yes|no\b))?{_DECORATION}
     (?P<word>(?P<not>not[ ](?=true|false))?(?:(?P<yes>{_YES})|{_NO}))
@@ -47,17 +49,15 @@ class Bool(BuiltinKind):
     def key(self, answer: str) -> str:
         return self.canonical(answer) or answer.strip().casefold()
 
-    def bare(self, text: str) -> str | None:
-        return self.canonical(text)
+    def boxed(self, text: str, boxes: list[Statement]) -> Reading | None:
+        return self.opening(text, boxes[-1].start, boxes[-1].end)
 
     def opening(self, text: str, start: int, end: int) -> Reading | None:
         if match := _OPENING.match(text, start, min(end, start + 200)):
             return (
                 WITHHELD if match["hedge"] else _reading(bool(match["yes"]) != bool(match["not"]), match.span("word"))
             )
-        # "The answer is correct" says nothing about which answer it is.
-        answer = None if text.endswith("is ", 0, start) else self.canonical(text[start:end])
-        return Reading(answer, span=(start, end)) if answer else None
+        return self.whole(text, start, end)
 
     def mentioned(self, text: str) -> Reading | None:
         """A closing "so, no" if there is one, else an opening "Yes,", else the last verdict on the claim."""

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from votary.answers.base import WITHHELD, BuiltinKind
+from votary.answers.base import BuiltinKind
 from votary.answers.formula.ranking import conclusion
 from votary.answers.options import options_named, same_option
-from votary.answers.phrase.spotting import phrase_at, plain_phrase
+from votary.answers.phrase.spotting import phrase_at
+from votary.answers.phrase.wording import plain_phrase
 from votary.answers.prose import is_talk, sentences
+from votary.answers.rules import WITHHELD
 from votary.answers.statements import Statement
 from votary.core.kind import Reading
 
@@ -32,8 +34,8 @@ _ANOTHER = re.compile(
 )
 _REFERENCE = re.compile(
     rf"""(?: \((?=[A-Za-z]\))(?<!\w\() | \*\*(?=[A-Z][*.):]) | (?i:option|choice|letter)s?[ ] | 选项 | 選項
-           | \b(?:is|be|it's|choose|pick|select|with|say|leaves|[Ss]o|only|or|and),?[ ](?=\W*[A-Z]) | ^\W*(?=[A-Z](?:[.):]|$))
-           | (?<![\w'’])(?=[A-Z][ ](?:is|seems|fits)\b|[A-Z](?:是|正确|项|選)) )
+           | \b(?:is|be|it's|choose|pick|select|with|say|leaves|[Ss]o|only|or|and|[Bb]oth|[Ee]ither),?[ ](?=\W*[A-Z]) | ^\W*(?=[A-Z](?:[.):]|$))
+           | (?<![\w'’])(?<!(?i:min|ype|tis|lan|oup|int)[ ])(?=[A-Z][ ](?:is|seems|fits)\b|[A-Z](?:是|正确|项|選)) )
         {_DECORATION}{_LETTER}""",
     re.VERBOSE,
 )
@@ -66,7 +68,7 @@ class Choice(BuiltinKind):
     def key(self, answer: str) -> str:
         return self.canonical(answer[:1000]) or answer.strip()
 
-    def bare(self, text: str) -> str | None:
+    def bare(self, text: str) -> Reading | None:
         if len(text) > 1000 or "\n" in text:
             return None
         letter = _OPENING.match(text.translate(_HALF_WIDTH))
@@ -76,7 +78,7 @@ class Choice(BuiltinKind):
             or same_option(plain_phrase(rest), self.options)
             or (letter and not self.options and not is_talk(rest))
         )
-        return self.canonical(text) if is_alone else None
+        return self.opening(text, 0, len(text)) if is_alone else None
 
     def boxed(self, text: str, boxes: list[Statement]) -> Reading | None:
         last = self.opening(text, boxes[-1].start, boxes[-1].end)

@@ -23,20 +23,20 @@ class Gold:
         self.kind, self.rules = kind, rules
         self.alternatives = [self._read(written) for written in alternatives(gold)]
 
-    def match(self, answer: str) -> tuple[str, str] | None:
-        """The alternative that `answer` matches, and by which rule."""
+    def match(self, answer: str) -> str | None:
+        """Which alternative `answer` matches and by which rule, or None."""
         kind = self.kind
         if isinstance(kind, BuiltinKind):
             return self._first(lambda gold: kind.match(answer, gold, self.rules))
         return self._first(lambda gold: SAME if kind.key(answer) == kind.key(gold) else None)
 
-    def match_prose(self, text: str) -> tuple[str, str] | None:
+    def match_prose(self, text: str) -> str | None:
         """The same for a whole response that marks no answer."""
         kind = self.kind
         return self._first(lambda gold: kind.match_prose(text, gold)) if isinstance(kind, BuiltinKind) else None
 
-    def _first(self, rule: Callable[[str], str | None]) -> tuple[str, str] | None:
-        return next(((gold, reason) for gold in self.alternatives if (reason := rule(gold))), None)
+    def _first(self, rule: Callable[[str], str | None]) -> str | None:
+        return next((f"matches {gold!r}: {reason}" for gold in self.alternatives if (reason := rule(gold))), None)
 
     def _read(self, written: str) -> str:
         """A gold stays as written, since its decimal places and its unit take part in grading."""

@@ -9,9 +9,13 @@ from votary.answers.phrase.dates import is_date
 from votary.answers.rules import Rules
 from votary.core.kind import Reading
 
-_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:(\d+),(\d\d?)|(0),(\d+))(?![\d,])")
-_UNIT_LETTER = re.compile(r"(?<=\d)(?=[mgsLh]$)")
-_THOUSANDS_LETTER = re.compile(r"(?<=[$€£])([\d.]+)[kK]\b")
+# Where only a number can be meant, 3,5 is no list and 5m is no product.
+_READINGS = [
+    (r"(?<![\d,.])(?:(\d+),(?=\d\d?(?![\d,]))|(0),(?=\d))", r"\1\2."),
+    (r"(?<=\d)(?=[mgsLh]$)", " "),
+    (r"(?<=[$€£])([\d.]+)[kK]\b", r"\1 thousand"),
+    (r"^<(?=[-\d.,]+>$)|(?<=\d)>$", ""),
+]
 
 
 @dataclass(frozen=True)
@@ -25,37 +29,31 @@ class Number(Math):
         return "number"
 
     def canonical(self, written: str) -> str | None:
-        number = _as_number(written)
-        value = value_of(number)
-        if value and value.number is None and value.aside:  # the 5 of "x + y = 5"
-            return self.canonical(number.rpartition("=")[2]) if "=" in number else None
-        # Without a number it may still be one that is too large to work out.
-        is_number = value and value.shape == "scalar" and (value.number is not None or _is_too_large(value.key, number))
-        return canonical(self._as_asked(number)) if is_number and not is_date(number) else None
+        number = self._number(written)
+        return canonical(number) if number else None
 
     def key(self, answer: str) -> str:
-        return super().key(self.canonical(answer) or answer)
+        return super().key(self._number(answer) or answer)
 
     def match(self, answer: str, gold: str, rules: Rules) -> str | None:
-        answer, gold = (text if text.isdigit() else self._comparable(text) for text in (answer, gold))
-        return super().match(answer, gold, rules)
+        return super().match(self._number(answer) or answer, self._number(gold) or gold, rules)
 
-    def opening_phrase(self, text: str, start: int, end: int) -> Reading | None:
+    def opening_words(self, text: str, start: int, end: int) -> Reading | None:
         return None
 
-    def _comparable(self, written: str) -> str:
-        """As written, since its unit and its decimal places matter, unless that takes the reading of this kind."""
-        value = value_of(_as_number(written))
-        return _as_number(written) if value and value.number is not None else self.canonical(written) or written
+    def is_words(self, written: str) -> bool:
+        return False
 
-
-def _as_number(written: str) -> str:
-    """Where only a number can be meant, 3,5 is no list and 5m is no product."""
-    if written.isdigit():
-        return written
-    written = _DECIMAL_COMMA.sub(lambda match: ".".join(filter(None, match.groups())), written)
-    return _UNIT_LETTER.sub(" ", _THOUSANDS_LETTER.sub(r"\1 thousand", written))
-
-
-def _is_too_large(key: str, written: str) -> bool:
-    return key.startswith("~") and "j" not in key and bool(re.search(r"[\^!eE]|_\{?\d", written))
+    def _number(self, written: str) -> str | None:
+        """The part of `written` that states a number, with its unit."""
+        if written.isascii() and written.isdigit():
+            return written if value_of(written) else None
+        for pattern, replacement in _READINGS:
+            written = re.sub(pattern, replacement, written)
+        written = self.as_asked(written)
+        value = value_of(written)
+        if not value or is_date(written):
+            return None
+        if value.number is None and value.aside and "=" in written:  # the 5 of "x + y = 5"
+            return self._number(written.rpartition("=")[2])
+        return written if value.number is not None or value.is_huge else None

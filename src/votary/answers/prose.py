@@ -2,92 +2,96 @@
 
 import re
 
+Span = tuple[int, int]
+
 MAX_PROSE = 3_000
 """How many characters of unmarked prose are read."""
 
-_OPENERS = "The|This|That|It|Its|In|He|She|They|We|I|So|There|Option|Answer|But|However|Let"
+DISPLAY_MATH = r"\$\$[^$]++\$\$ | \\\[ (?:(?!\\[][]).)*+ \\\] | \\begin (?:(?!\\begin|\\end).)*+ \\end\{\w+\*?\}"
+
 _SENTENCE_END = re.compile(
-    rf"""
-      (?P<display> \$\$[^$]*+\$\$ | \\\[(?:(?!\\[][]).)*+\\\] | \\begin(?:(?!\\begin|\\end).)*+\\end )
-    | \n | [。！？] | </
-    | \.(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|Rs|sq)\.)(?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Aug|Oct|Nov|Dec)\.)
-        (?<!approx\.)(?=[*_"”')]*(?:\s|$))
-    | \.(?=[*_]*\s*(?:\n|$)|[ ](?:{_OPENERS})\b)
-    | [!?]+(?=[*_"”']*(?:\s*$|[ ]*\n|[ ]+[A-Z]))
+    rf"""(?P<display>{DISPLAY_MATH})                                     # matched only to be skipped
+    | \r?\n | [。！？] | </
+    | \. (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|Rs|sq)\.) (?<!approx\.)
+         (?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Aug|Oct|Nov|Dec)\.) (?=[*_"”')]{{0,9}}(?:\s|$))
+    | \. (?=[*_]{{0,9}}\ ?(?:\r?\n|$) | \ (?:The|This|That|Its?|In|He|She|They|We|I|So|There|Option|But|However)\b)
+    | [!?] (?=[!?*_"”']{{0,9}}(?:\ ?(?:\r?\n|$)|\ [A-Z]))                # but not the factorial of "5! = 120"
     """,
     re.VERBOSE | re.DOTALL,
 )
 _REFUSAL = re.compile(
-    r"""\b(?:
-        i(?:[ ]really|[ ]honestly)?[ ](?:do[ ]not|don['’]?t)[ ](?:know|have)
-      | (?:i|we)[ ](?:can(?:not|['’]t|[ ]not)|could(?:[ ]not|n['’]t)|won['’]t|will[ ]not)
-            [ ](?:answer|help|assist|determine|tell|say|solve|provide|decide|give|find|know|be[ ]sure|calculate|do)
-      | i(?:['’]m|[ ]am)[ ](?:not[ ](?:sure|able|certain)|unable|unsure|sorry,[ ]but) | i[ ]give[ ]up | no[ ](?:idea|clue)
-      | (?:not[ ]enough|insufficient|need[ ]more)[ ](?:information|data|context) | (?:impossible|unable)[ ]to[ ](?:determine|tell|say|answer)
-      | can(?:not|['’]t|[ ]not)[ ]be[ ](?:determined|answered)
-    )\b | ^\W*(?:not[ ]sure|unsure|unknown|unclear|n/a|no[ ]answer|it[ ]depends|sorry|dunno|idk)\W*$ | 无法确定 | 不知道""",
+    r"""\b(?: i(?:\ really|\ honestly)?\ (?:do\ not|don't)\ (?:know|have) | i\ give\ up | no\ (?:idea|clue)
+            | (?:i|we)\ (?:cannot|can't|can\ not|could\ not|couldn't|won't|will\ not)
+                \ (?:answer|help|assist|determine|tell|say|solve|provide|decide|give|find|know|be\ sure|calculate|do)
+            | i(?:'m|\ am)\ (?:not\ (?:sure|able|certain)|unable|unsure)
+            | (?:not\ enough|insufficient|need\ more)\ (?:information|data|context)
+            | (?:impossible|unable|not\ possible)\ to\ (?:determine|tell|say|answer)
+            | (?:cannot|can't|can\ not)\ be\ (?:determined|answered) )\b
+    | ^\W*(?:not\ sure|unsure|unknown|unclear|n/a|no\ answer|it\ depends|sorry|dunno|idk)\W*$
+    | 无法确定 | 不知道""",
     re.VERBOSE,
 )
 _DANGLING = re.compile(
-    r"(?:[,:;=+*/(\[{\\^<×-](?<!\*\*)|\b(?:the|an|of|to|and|or|is|are|be|by|with|which|that|so|then|we|for|from|but))$"
+    r"""(?: [,:;=/(\[{\\^<×] | \ [-+*] | \d[-+]
+          | \s(?:the|an|of|to|and|or|is|are|by|with|which|that|so|then|we|for|from|but) )$""",
+    re.VERBOSE,
 )
-_TALK = re.compile(r"\b(?:i|we|you|let|let['’]s|me|is|are|was|were|has|have|hmm+|wait|step|okay|thinking)\b")
+_TALK = re.compile(
+    r"\b(?:I [a-z]|I'|[Ww]e [a-z]|[Ll]et(?:'s| me| us)|(?:is|are|was|were|has|have|you|[Aa]nswer|[Hh]mm+|Step)\b)"
+)
 _PLACEHOLDER = re.compile(
-    r"""[\W_]*(?:
-        <[a-z][a-z /_-]{2,30}> | [\[{(]?(?:your|insert|the[ ]final)[ ][a-z ]*(?:answer|here)[\]})]?
-      | [\[{$](?:answer|number|letter|value|result)\b
-    )?[\W_]*""",
+    r"""[\W_]* (?: <[a-z][a-z\ /_-]{2,30}> | (?:your|insert|the\ final)\ [a-z\ ]*(?:answer|here)
+                 | (?<=[\[{$])(?:answer|number|letter|value|result) | (?:final\ )?answer )? [\W_]*""",
     re.VERBOSE | re.IGNORECASE,
 )
-_EMPHASIS = re.compile(r"\*\*([^*\n]{1,100})\*\*(?!:)(?<!:\*\*)")
+_BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 
 
 def sentence_end(text: str, start: int, limit: int) -> int:
-    """Where the sentence that starts at `start` stops, before its full stop and at `limit` at the latest."""
+    """Where the sentence that begins at `start` stops: before its full stop, and at `limit` at the latest."""
     ends = (match.start() for match in _SENTENCE_END.finditer(text, start, limit) if not match["display"])
     return next(ends, min(limit, len(text)))
 
 
-def sentences(text: str) -> list[tuple[int, int]]:
-    """The spans of the last sentences of `text`."""
-    spans, start = [], max(0, len(text) - MAX_PROSE)
-    is_whole = start == 0
-    for match in _SENTENCE_END.finditer(text, start):
-        if not match["display"]:
-            spans.append((start, match.start()))
-            start = match.end()
-    spans = [*spans, (start, len(text))][0 if is_whole else 1 :]
-    return [(start, end) for start, end in spans if any(map(str.isalnum, text[start:end]))]
+def sentences(text: str) -> list[Span]:
+    """The whole sentences in the last MAX_PROSE characters of `text`."""
+    first = max(0, len(text) - MAX_PROSE)
+    stops = [match for match in _SENTENCE_END.finditer(text, first) if not match["display"]]
+    spans = zip([first, *(stop.end() for stop in stops)], [*(stop.start() for stop in stops), len(text)], strict=True)
+    return [(start, end) for start, end in spans if not 0 < first == start and any(map(str.isalnum, text[start:end]))]
 
 
 def refuses(text: str) -> bool:
-    return bool(_REFUSAL.search(text.lower()))
+    return bool(_REFUSAL.search(text.lower().replace("’", "'")))
 
 
 def breaks_off(text: str) -> bool:
     """Whether `text` visibly stops in the middle of a sentence or a formula."""
     line = text[-300:].rstrip().rpartition("\n")[2]
-    if line.endswith((".", "!", "?", "。")) and "<<" not in line.rpartition(">>")[2]:
+    if "<<" in line.rpartition(">>")[2]:  # a calculator call of GSM8K's
+        return True
+    if line.rstrip("*_\"”')").endswith((".", "!", "?", "。")):
         return False
-    unclosed = sum(map(line.count, "([{")) > sum(map(line.count, ")]}")) or "<<" in line.rpartition(">>")[2]
-    return unclosed or bool(_DANGLING.search(line[-12:].removesuffix("++")) and not re.search(r"\*\w[^*]*\*$", line))
+    has_open_bracket = sum(map(line.count, "([{")) > sum(map(line.count, ")]}"))
+    lacks_full_stop = len(text) > 500 and line.count(". ") > 1 and not line.endswith(tuple("$*])}"))
+    return has_open_bracket or lacks_full_stop or bool(_DANGLING.search(line[-8:]))
 
 
 def is_talk(text: str) -> bool:
     """Whether `text` reads as a sentence rather than as a bare answer."""
-    return len(text) > 300 or "\n" in text or bool(_TALK.search(text.lower().removesuffix(" i")))
+    return len(text) > 300 or "\n" in text or bool(_TALK.search(text))
 
 
 def is_placeholder(text: str) -> bool:
-    """Whether `text` is blank, or copies the format line: "...", "<number>", "[your answer]"."""
+    """Whether `text` is blank, or copies a format line: "...", "<number>", "[your answer]"."""
     return len(text) < 60 and text.isascii() and r"\{" not in text and bool(_PLACEHOLDER.fullmatch(text))
 
 
-def emphasised(text: str) -> list[tuple[int, int]]:
-    """The spans in bold, apart from headings and labels."""
-    return [match.span(1) for match in _EMPHASIS.finditer(text)]
+def emphasised(text: str) -> list[Span]:
+    """The spans in bold, apart from labels such as "**Step 1:**"."""
+    return [match.span(1) for match in _BOLD.finditer(text) if ":" not in text[match.end() - 3 : match.end() + 1]]
 
 
-def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+def trimmed(text: str, start: int, end: int) -> Span:
     piece = text[start:end]
     return end - len(piece.lstrip()), start + len(piece.rstrip())

@@ -11,7 +11,8 @@ from votary.answers.gold import alternatives
 from votary.answers.math import Math
 from votary.answers.number import Number
 from votary.answers.options import find_options
-from votary.answers.phrase.spotting import is_phrase, plain_phrase
+from votary.answers.phrase.wording import is_phrase, plain_phrase
+from votary.answers.question import asks_for_a_year, demands_yes_or_no
 from votary.answers.text import Text
 from votary.core.errors import InputError, unknown_name
 from votary.core.kind import Kind
@@ -28,9 +29,8 @@ KINDS: dict[str, Callable[[str, Options], Kind]] = {
 }
 """Makes each kind from the question and its options."""
 
-_ASKS_FOR_YES_OR_NO = re.compile(r"\b(?:yes\W? ?(?:or|/) ?\W?no|true\W? ?(?:or|/) ?\W?false)\b(?! questions)")
-_ASKS_FOR_A_YEAR = re.compile(r"\bwhen (?:was|were|is|did|does|do|will)\b|\b(?:what|which) year\b")
 _LETTER = re.compile(r"[A-J]|\([A-Ja-j]\)")
+_PLAIN_QUANTITY = re.compile(r"[-+]?\\?[$€£]?(?:[\d./ ]|,\d{3}|[eE][-+]?\d)+(?:\\?%|[a-z]{2}[a-z ]*)?|[a-zA-Z -]{3,}")
 
 
 def resolve_kind(
@@ -63,37 +63,27 @@ def _options(choices: Sequence[str] | None) -> Options:
 
 def _pick(question: str, options: Options, golds: list[str]) -> str:
     """Only what leaves no doubt decides, since a wrong kind reads no answers."""
-    if options:
+    found = () if options else find_options(question)
+    if options or (found and all(map(Choice(found).canonical, golds))):
         return "choice"
-    if found := find_options(question):
-        if all(map(Choice(found).canonical, golds)):
-            return "choice"
     if not golds:
-        return (
-            "bool"
-            if _ASKS_FOR_YES_OR_NO.search(question[-300:].lower()) and "how many" not in question.lower()
-            else "auto"
-        )
+        return "bool" if demands_yes_or_no(question) else "auto"
     picks = {_pick_for(gold, question) for gold in golds}
-    return picks.pop() if len(picks) == 1 else "math" if picks == {"number", "math"} else "text"
+    if len(picks) == 1:
+        return picks.pop()
+    return "math" if picks == {"number", "math"} else "text"
 
 
 def _pick_for(gold: str, question: str) -> str:
     if gold.isdigit():
-        is_year = len(gold) == 4 and _ASKS_FOR_A_YEAR.search(question[:300].lower()) and len(question) < 150
-        return "text" if is_year else "number"
+        return "text" if len(gold) == 4 and asks_for_a_year(question) else "number"
     plain = plain_phrase(gold)
     if plain.lower() in ("yes", "no", "true", "false"):
         return "bool"
     if _LETTER.fullmatch(plain):
         return "choice"
-    if is_phrase(gold) or not Math().canonical(gold):
-        return "math" if "\\" in plain else "text"
-    is_list_or_product = re.search(r"\d,\d\d?(?!\d)|\d ?[a-zA-Z]$|:", plain)
-    return (
-        "number"
-        if not is_list_or_product
-        and re.fullmatch(r"[^=^\\]*", plain.replace("\\$", "").replace("\\%", ""))
-        and Number().canonical(gold)
-        else "math"
-    )
+    if is_phrase(gold):
+        return "text"
+    if _PLAIN_QUANTITY.fullmatch(plain) and Number().canonical(gold):
+        return "number"
+    return "math" if "\\" in plain or Math().canonical(gold) else "text"

@@ -1,9 +1,8 @@
 """Which part of a response may hold its answer: never the reasoning, and never more than a fixed size."""
 
 import re
-from dataclasses import replace
 
-from votary.answers.base import BuiltinKind
+from votary.answers.base import BuiltinKind, shifted
 from votary.answers.statements import find_statements
 from votary.core.errors import InputError
 from votary.core.kind import Kind, Reading
@@ -12,70 +11,56 @@ WINDOW = 50_000
 """The most characters that a kind is given to read."""
 
 _TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
-_BLOCKS = [(f"<{tag}>", f"</{tag}>") for name in _TAGS for tag in (name, name.upper(), name.title())]
-_BLOCKS += [
+_REASONING = [
+    *((f"<{tag}>", f"</{tag}>") for name in _TAGS for tag in (name, name.upper(), name.title())),
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
 ]
-_END_OF_TURN = ("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|return|>", "<end_of_turn>", "<｜end▁of▁sentence｜>")
-_NEW_QUESTION = re.compile(r"\n(?:Q|Question|Problem|User|Human):")
-_VISIBLE_END = re.compile(r"\n|[.!,;] |[。}]|</| because ")
 _MAX_BLOCKS = 100
+_END_OF_TURN = ("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|return|>", "<end_of_turn>", "<｜end▁of▁sentence｜>")
+_CUES = ("\\boxed", "nswer:", "nswer is", "NSWER", "nswer>", "nswer**", "#### ")
+_NEW_QUESTION = re.compile(r"\n(?:Q|Question|Problem|User|Human):")
+_VISIBLE_END = re.compile(r"\r?\n|[.!][*_\"”')]*\s|[。}]|\s*<[/|]")
+_ANNOUNCEMENT = re.compile(r"(?<!/)answer(?: is)?\W*$", re.IGNORECASE)
 
 
 def read_answer(kind: Kind, text: str, *, cut_off: bool = False) -> Reading | None:
     """The final answer of a response. If it was `cut_off`, only a marked answer that visibly ended counts."""
-    part = visible(text)
-    reading = kind.read(part.text)
-    if reading and cut_off and not _ended_in_time(kind, part.text, reading):
+    part, offset = readable_part(text)
+    reading = kind.read(part)
+    if reading is None or (cut_off and not _ended_in_time(kind, part, reading)):
         return None
-    return reading and part.locate(reading)
+    return shifted(reading, offset)
 
 
-class Part:
-    """The part of a response that is read, with blanks where reasoning stood."""
-
-    def __init__(self, text: str, offset: int) -> None:
-        self.text, self.offset = text, offset
-
-    def locate(self, reading: Reading) -> Reading:
-        """`reading` with its span counted from the start of the response."""
-        if not reading.span or not self.offset:
-            return reading
-        return replace(reading, span=(reading.span[0] + self.offset, reading.span[1] + self.offset))
-
-
-def visible(text: str) -> Part:
+def readable_part(text: str) -> tuple[str, int]:
+    """The part of a response that is read, and where it starts."""
     if not isinstance(text, str):
         raise InputError(f"A response must be a string, not {type(text).__name__}.")
     if "<" in text or "THINK]" in text or "◁" in text:
         text = _blank_reasoning(text)
-    offset = len(text) - len(text := text.lstrip())
-    text = text.rstrip(" ")
-    if len(text) > WINDOW:
+    start = len(text) - len(text.lstrip())
+    if len(text) - start > WINDOW:
         # The answer stands at the end, unless a model that failed to stop has buried it.
-        cue = max(text.rfind(cue) for cue in ("\\boxed", "nswer:", "nswer is", "NSWER", "nswer>", "nswer**", "#### "))
-        start = max(0, cue - WINDOW // 2) if 0 <= cue < len(text) - WINDOW + 100 else len(text) - WINDOW
-        text, offset = text[start : start + WINDOW], offset + start
-    return Part(_before_new_question(text), offset)
+        end, cue = len(text.rstrip()), max(map(text.rfind, _CUES))
+        start = max(start, min(end - WINDOW, cue - WINDOW // 2 if cue >= 0 else end))
+    return _before_new_question(text[start : start + WINDOW]), start
 
 
 def _blank_reasoning(text: str) -> str:
-    """Spaces take the place of reasoning, so that spans keep their positions."""
-    for opener, closer in _BLOCKS:
+    """Blanks take the place of reasoning, so that spans keep their positions."""
+    for opener, closer in _REASONING:
         if opener not in text and closer not in text:
             continue
         *closed, rest = text.rsplit(closer, _MAX_BLOCKS)
         # Where the chat template wrote the opening tag, all before the closing one is reasoning.
-        first = max((index for index, piece in enumerate(closed) if opener not in piece), default=0)
-        pieces = [" " * (len(piece) + len(closer)) for piece in closed[:first]]
-        for piece in closed[first:]:
-            kept = piece[: max(piece.find(opener), 0)]
-            pieces.append(kept.ljust(len(piece) + len(closer) - 1) + "\n")
-        text = "".join(pieces) + rest.partition(opener)[0]
+        lone = max((index for index, piece in enumerate(closed) if opener not in piece), default=-1)
+        kept = ("" if index <= lone else piece.partition(opener)[0] for index, piece in enumerate(closed))
+        lines = (keep.ljust(len(piece) + len(closer) - 1) for keep, piece in zip(kept, closed, strict=True))
+        text = "\n".join([*lines, rest.partition(opener)[0]])
     for token in _END_OF_TURN:
         text = text.partition(token)[0]
     return text
@@ -84,12 +69,10 @@ def _blank_reasoning(text: str) -> str:
 def _before_new_question(text: str) -> str:
     """A base model goes on to invent the next question of its few-shot prompt, and answers that too."""
     question = _NEW_QUESTION.search(text)
-    echoes_the_prompt = text.startswith(("Q:", "Question:", "Problem:"))
-    return (
-        text[: question.start() + 1]
-        if question and not echoes_the_prompt and find_statements(text[: question.start()])
-        else text
-    )
+    if not question or text.startswith(("Q:", "Question:", "Problem:")):
+        return text
+    before = text[: question.start() + 1]
+    return before if find_statements(before) else text
 
 
 def _ended_in_time(kind: Kind, text: str, reading: Reading) -> bool:
@@ -100,12 +83,7 @@ def _ended_in_time(kind: Kind, text: str, reading: Reading) -> bool:
         earlier = kind.read(text[: text.rfind("\n") + 1])
         return earlier is not None and earlier.marked and earlier.answer == reading.answer
     statements = find_statements(text)
-    if not statements or re.search(r"(?i)answer(?: is)?\W*$", text[-30:].replace("</answer>", "")):
+    if not statements or _ANNOUNCEMENT.search(text[-30:]):
         return False
     last = statements[-1]
-    return reading.span is not None and bool(
-        _VISIBLE_END.match(text, last.end)
-        or _VISIBLE_END.search(text, reading.span[1], last.end)
-        and reading.span[0] >= last.start
-        and " because " in text[reading.span[1] : last.end]
-    )
+    return bool(_VISIBLE_END.match(text, last.end)) or " because " in text[last.start : last.end]

@@ -1,12 +1,16 @@
-"""How closely an answer must match the gold."""
+"""How closely an answer must match the gold, and the verdicts that all kinds share."""
 
 import math
 from dataclasses import dataclass
 from numbers import Real
 
 from votary.core.errors import InputError
+from votary.core.kind import Reading
 
 SAME = "the same answer"
+
+WITHHELD = Reading("")
+"""A hedge, a refusal or a broken formula. It is no answer, and it overrules the answers before it."""
 
 
 @dataclass(frozen=True, slots=True)

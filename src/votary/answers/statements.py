@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from votary.answers.formula.reading import MAX_LENGTH
+from votary.answers.markers import MARKERS
 from votary.answers.prose import is_placeholder, sentence_end
 
 MAX_STATEMENTS = 24
@@ -15,12 +16,12 @@ MAX_STATEMENTS = 24
 class Form(Enum):
     BOX = auto()
     """Braces enclose the answer and nothing else."""
-    LINE = auto()
+    BROKEN = auto()
+    """A box that never closes."""
+    LABEL = auto()
     """A label or a tag announces it: "Answer:"."""
     PHRASE = auto()
     """A sentence does: "the answer is"."""
-    BROKEN = auto()
-    """A box that never closes."""
 
 
 class Statement(NamedTuple):
@@ -31,90 +32,43 @@ class Statement(NamedTuple):
     form: Form
 
 
-_COLON = r"[*_\"'} ]{0,5}[:：]"
-_VERB = r"(?:is|are|(?:would|will|should|must|has to|seems to|appears to) be|was|becomes|remains|equals|comes (?:out )?to)\b"
-
-
-def _announcing(noun: str, verbs: str) -> str:
-    return (
-        rf"{noun}(?:(?P<line>{_COLON})|[*_]*(?: (?:final\w*|correc?t\w*|giusta|esatta))?(?:{_COLON}|,? ?(?:{verbs})))"
-    )
-
-
-# Each pattern runs on the lower-case text, and only if its cue is there. The group `line` makes it a LINE.
-_MARKERS = {
-    "answer": rf"""answers?(?:
-        (?P<line>(?:[ ]\([^()\n]{{1,30}}\))?{_COLON} | [ ]?= | [ ][-–—](?=[ ]) | [*_]*[ ]*(?=\n) | >)
-      | [*_]*(?:[ ](?:to|for|in|of)[ ][^.:\n]{{1,80}}?|[ ]here|[ ]choice|,?[ ](?:then|therefore|thus),?)?[ ]{_VERB.replace(" ", "[ ]")}
-    )""".replace("\n", "").replace("  ", ""),
-    "ans": r"(?<![a-z])ans(?P<line>\.? ?[:=])",
-    "####": r"(?<!#)####(?P<line>)(?=[ \t]*(?:[-−$\\(]*\d(?!\d?[.)] +\D)[^\n]{0,40}(?:\n|$)|[^\s]{1,20}\s*$))",
-    "a:": r"(?<![^\n])a:(?P<line>)(?![^\n]*\s+b:)",
-    "<|begin_of_box|>": r"<\|begin_of_box\|>(?P<line>)",
-    "option": rf"(?:correct|best|right|final|selected) option(?:(?P<line>{_COLON})| {_VERB})",
-    "choice": rf"(?:correct|best|right|final|my) choice(?:(?P<line>{_COLON})| {_VERB})",
-    "final ": rf"final (?:result|value)(?P<line>{_COLON})",
-    "antwort": _announcing("antwort", r"ist\b|lautet\b"),
-    "antwoord": _announcing("antwoord", r"is\b"),
-    "réponse": _announcing("réponse", r"est\b"),
-    "respuesta": _announcing("respuesta", r"es\b"),
-    "resposta": _announcing("resposta", r"é\b"),
-    "risposta": _announcing("risposta", r"è\b"),
-    "odpowiedź": _announcing("odpowiedź", r"to\b"),
-    "jawaban": _announcing("jawaban(?:nya)?", r"adalah\b"),
-    "jibu": _announcing("jibu", r"ni\b"),
-    "cevap": _announcing("cevap", r"(?=\d)"),
-    "đáp án": _announcing("đáp án", r"là\b"),
-    "ответ": _announcing("ответ", "[-–—] "),
-    "відповідь": _announcing("відповідь", "[-–—] "),
-    "答": _announcing("答[案え]?", "(?:应该|應該|应|就)?[是为為は选選]"),
-    "正解": _announcing("正解", "は"),
-    "选": r"(?:故|我|应|以)选择?",
-    "選": r"(?:故|我|應|以)選擇?",
-    "답": _announcing("답변?", "은"),
-    "उत्तर": _announcing("उत्तर", "है"),
-    "উত্তর": _announcing("উত্তর", "হল"),
-    "คำตอบ": _announcing("คำตอบ", "คือ"),
-    "جواب": _announcing("جواب", "هو"),
-    "إجابة": _announcing("إجابة", "هي"),
-}
-_CORRECTION = r"\b(?:actually|wait|sorry|oops|correction)\b[^\n]{0,40}?\b(?:it is|it's|should be|make that|i meant?)\b"
-_MARKERS |= dict.fromkeys(("actually", "wait", "sorry", "oops", "correction"), _CORRECTION)
-
-_BOX = re.compile(r"(?:\\|\x08|\b)(?:b?oxed|fbox|framebox)(?:\s*\{|(?<=boxed) (?=[-\w\\]))")
+# \x08 is what is left of \b in a string literal without its r prefix.
+_BOX = re.compile(r"(?:\\?boxed|\x08oxed|\\fbox|\\framebox)(?:\s*\{|(?<=\\boxed) (?=[-\w\\]))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_LEAD = re.compile(r"(?:[\s:：}]|[*_]+(?=[\s:])|```\w*\n|[-•>](?= \D))*")
+_LEAD_IN = re.compile(r"(?:[\s:：}]|[*_]+(?=[\s:])|```\w*\n|[-•>](?= [^\d\\])){0,200}")
+_HEADING = re.compile(r"(?:^|\n)[#*_ ]*(?:(?:the|my|final|correct|step \d+:) )*\Z")
+_CLOSING_TAG = re.compile(r"</(?:final_)?answer>|<\|end_of_box\|>", re.IGNORECASE)
 _UNASSERTED = re.compile(
-    r"""\b(?:if|whether|suppose|assum\w+|unless|(?:might|may|could)[ ]\w+|thought|wrong|incorrect|previous|earlier|initial
-            |tempting|naive)(?:[ ]that)?(?:[ ](?:the|my|our))?(?:[ ](?:final|correct))?[ ]$ | </$""",
+    r"""\b(?: if | whether | suppose | assum\w+ | unless | thought | (?:might|may|could)\ \w+
+            | wrong | incorrect | previous | earlier | initial | tempting | naive )
+        (?:\ that)? (?:\ (?:the|my|our))? (?:\ (?:final|correct))? \ \Z
+      | </(?:final_)?\Z""",
     re.VERBOSE,
 )
-_HEADING = re.compile(r"(?:^|\n)[#*_ ]*(?:(?:the|my|final|correct|step \d+:) )*$")
-_CLOSING_TAG = re.compile(r"</(?:final_)?answer>|<\|end_of_box\|>", re.IGNORECASE)
+_ABOUT_THE_ANSWER = re.compile(
+    r"""(?: not | (?:in)?correct | wrong | (?:un)?clear | helpful | useful | obvious | consistent | reasonable | valid
+          | verified | confirmed | based | given | found | obtained | derived | supported | provided | shown | expressed
+          | rounded | as\ follows | below | above | the\ (?:same|following) | in\ the\ form | going | to | what | one\ of
+          | already | simple | straightforward | unique | an?\ (?:\w+\ )?(?:integer|number|fraction) )\b""",
+    re.VERBOSE,
+)
 
 
 def find_statements(text: str) -> list[Statement]:
-    """The statements in `text` in the order in which they are made, without those that hold a placeholder."""
-    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    """The statements of `text` in order, apart from those that hold a placeholder."""
     boxes = list(_boxes(text)) if "oxed" in text or "box{" in text else []
-    markers = {
-        match.span(): match
-        for cue, pattern in _MARKERS.items()
-        if cue in lowered
-        for match in re.finditer(pattern, lowered)
-    }
-    announced = (_announced(text, markers[span]) for span in sorted(markers)[-MAX_STATEMENTS:])
-    outside_boxes = [
+    # "The answer is \boxed{5}" and "\boxed{Answer: 5}" each make one statement, which is the box.
+    announced = [
         statement
-        for statement in announced
-        if statement and not any(box.marker < statement.end and statement.marker < box.end for box in boxes)
+        for statement in _announcements(text)
+        if not any(box.marker < statement.end and statement.marker < box.end for box in boxes)
     ]
-    found = [
+    filled = [
         each
-        for each in boxes + outside_boxes
+        for each in boxes + announced
         if each.form is Form.BROKEN or not is_placeholder(text[each.start : each.end])
     ]
-    return sorted(found, key=lambda statement: statement.start)[-MAX_STATEMENTS:]
+    return sorted(filled, key=lambda statement: statement.start)[-MAX_STATEMENTS:]
 
 
 def _boxes(text: str) -> Iterator[Statement]:
@@ -123,7 +77,7 @@ def _boxes(text: str) -> Iterator[Statement]:
         if box.start() < done:  # nested in the one before
             continue
         start, limit = box.end(), box.end() + MAX_LENGTH
-        end = _closing_brace(text, start, limit) if box[0].endswith("{") else sentence_end(text, start, limit)
+        end = _closing_brace(text, start, limit) if box[0].endswith("{") else _end_of_word(text, start)
         done = end or done
         yield Statement(box.start(), start, end or start, Form.BOX if end else Form.BROKEN)
 
@@ -137,15 +91,30 @@ def _closing_brace(text: str, start: int, limit: int) -> int | None:
     return None
 
 
-def _announced(text: str, marker: re.Match[str]) -> Statement | None:
-    before = marker.string[max(0, marker.start() - 40) : marker.start()]
-    is_heading = marker[0].rstrip("*_ ") in ("answer", "answers")
-    if _UNASSERTED.search(before) or (is_heading and not _HEADING.search(before)):
-        return None
-    lead = _LEAD.match(text, marker.end())
-    start = lead.end() if lead else marker.end()
-    closing_tag = _CLOSING_TAG.search(text, start, start + MAX_LENGTH) if marker[0].endswith(">") else None
-    end = closing_tag.start() if closing_tag else sentence_end(text, start, start + MAX_LENGTH)
-    if text.startswith("?", end) or end == start + MAX_LENGTH:
-        return None
-    return Statement(marker.start(), start, end, Form.PHRASE if marker.groupdict().get("line") is None else Form.LINE)
+def _end_of_word(text: str, start: int) -> int:
+    return start + len(re.split(r"[\s$]", text[start : start + 100])[0])
+
+
+def _announcements(text: str) -> Iterator[Statement]:
+    lowered = text.replace("İ", "I").lower()  # İ is the one letter that grows in lower case
+    patterns = {pattern for cue, pattern in MARKERS.items() if cue in lowered}
+    markers = [marker for pattern in patterns for marker in re.finditer(pattern, lowered, re.VERBOSE)]
+    for marker in sorted(markers, key=re.Match.span)[-MAX_STATEMENTS:]:
+        groups, before = marker.groupdict(), lowered[max(0, marker.start() - 40) : marker.start()]
+        if _UNASSERTED.search(before) or (groups.get("heading") is not None and not _HEADING.search(before)):
+            continue
+        form = Form.PHRASE if groups.get("label") is None else Form.LABEL
+        start, end = _announced(text, marker)
+        is_comment = form is Form.PHRASE and _ABOUT_THE_ANSWER.match(text, start, end)
+        if not is_comment and not text.startswith("?", end) and end < start + MAX_LENGTH:
+            yield Statement(marker.start(), start, end, form)
+
+
+def _announced(text: str, marker: re.Match[str]) -> tuple[int, int]:
+    """The span after `marker`: up to its closing tag, or to the end of the sentence."""
+    lead_in = _LEAD_IN.match(text, marker.end())
+    start = lead_in.end() if lead_in else marker.end()
+    closing_tag = marker[0].endswith(">") and _CLOSING_TAG.search(text, start, start + MAX_LENGTH)
+    if closing_tag:
+        return start, start + len(text[start : closing_tag.start()].rstrip())
+    return start, sentence_end(text, start, start + MAX_LENGTH)

@@ -1,13 +1,15 @@
 """The kind `text`: a short phrase, such as a name, a date or a list of words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from votary.answers.base import BuiltinKind
-from votary.answers.phrase.matching import names
-from votary.answers.phrase.spotting import phrase_at, phrase_in, plain_phrase
+from votary.answers.base import BuiltinKind, shifted
+from votary.answers.phrase.matching import match_phrases, match_prose
+from votary.answers.phrase.spotting import phrase_at, phrase_in
+from votary.answers.phrase.wording import plain_phrase
 from votary.answers.phrase.words import phrase_key
-from votary.answers.prose import breaks_off, is_talk, refuses, sentences
-from votary.answers.rules import SAME, Rules
+from votary.answers.prose import is_talk, refuses, sentences
+from votary.answers.rules import WITHHELD, Rules
+from votary.answers.statements import Statement
 from votary.core.kind import Reading
 
 
@@ -27,19 +29,27 @@ class Text(BuiltinKind):
     def key(self, answer: str) -> str:
         return phrase_key(answer)
 
-    def opening(self, text: str, start: int, end: int) -> Reading | None:
-        return phrase_at(text, start, end)
+    def match(self, answer: str, gold: str, rules: Rules) -> str | None:
+        return match_phrases(answer, gold, self.question, rules)
 
-    def bare(self, text: str) -> str | None:
-        return None if is_talk(text) or len(sentences(text)) != 1 else super().bare(text)
+    def match_prose(self, text: str, gold: str) -> str | None:
+        return match_prose(text, gold, self.question)
+
+    def boxed(self, text: str, boxes: list[Statement]) -> Reading | None:
+        reading = super().boxed(text, boxes)
+        return WITHHELD if reading and refuses(reading.answer) else reading
+
+    def opening(self, text: str, start: int, end: int) -> Reading | None:
+        reading = phrase_at(text, start, end)
+        # "The capital is Paris" votes for Paris, and is graded as a whole.
+        if reading and reading.span and reading.answer[0].isupper() and is_talk(reading.answer):
+            core = self.mentioned(text[slice(*reading.span)])
+            return replace(shifted(core, reading.span[0]), written=reading.answer) if core and core.span else reading
+        return reading
+
+    def bare(self, text: str) -> Reading | None:
+        reading = None if is_talk(text) or len(sentences(text)) != 1 else phrase_at(text, 0, len(text))
+        return reading if reading and not (reading.span and text[reading.span[1] :].strip(".!*_ ")) else None
 
     def mentioned(self, text: str) -> Reading | None:
         return phrase_in(text, self.question)
-
-    def match(self, answer: str, gold: str, rules: Rules) -> str | None:
-        if self.key(answer) == self.key(gold):
-            return SAME
-        return None if rules.strict else names(answer, gold)
-
-    def match_prose(self, text: str, gold: str) -> str | None:
-        return names(text, gold)

@@ -40,7 +40,9 @@ class Algebra(Evaluator):
             if node.op == "%" and unsigned.op == "numeral" and unsigned.text.replace(".", "").isdigit():
                 return rational(result, f"{unsigned.text}e-2")
             return rational(result, unsigned.text if unsigned.op == "numeral" else "")
-        return Value("scalar", show(result), number=None if self.arbitrary else approximate().leading(result))
+        if self.arbitrary:
+            return Value("scalar", show(result), is_huge=True)
+        return Value("scalar", show(result), number=approximate().leading(result))
 
     def up_to_scale(self, node: Node, *, keep_sign: bool = False) -> str:
         """A key for an expression that ignores a constant factor, or with `keep_sign` a positive one."""

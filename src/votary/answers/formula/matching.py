@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from votary.answers.formula.notation import normalise
 from votary.answers.formula.reading import value_of
+from votary.answers.formula.units import conversion
 from votary.answers.formula.value import Value
 from votary.answers.numerals import terminates
 from votary.answers.rules import SAME, Rules
@@ -19,9 +20,10 @@ _SECOND_READINGS = [
     (r"(?<=^\d):(?=\d\d$)|(?<=^\d\d):(?=\d\d$)", "/", "the same ratio"),
     (r"(?<=\d)(?::00)? ?(?:\\text\{ ?)?[AaPp]\.?[Mm]\b\.?\}?$", "", "the same time"),
     (r"(?<=\d) (?=[a-zA-Z]$)", "*", "the same when the letter is a variable"),
+    (r"^(?:\\text\{ ?)?\(([A-E])\)[ }]*+.+", r"\1", "the same option"),
     (r"\\log(?!_)", r"\\lg", "the same when log has base 10"),
     (r"(?<![a-zA-Z\\])[nm](?= ?\\pi)|(?<=\\pi )[nm]\b", "k", "the same but for the name of the integer"),
-    (r"(?<![a-zA-Z\\])C(?=x?(?![a-zA-Z_(^]))", "c", "the same but for the name of the constant"),
+    (r"(?<![a-zA-Z\\])C(?![a-wyzA-Z_(])", "c", "the same but for the name of the constant"),
 ]
 
 
@@ -51,18 +53,23 @@ def _second_readings(answer: str, gold: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _match(answer: Value, gold: Value, rules: Rules) -> str | None:
+    if answer.unit and gold.unit and answer.unit != gold.unit:
+        factor = conversion(answer.unit, gold.unit)
+        is_equal = factor and answer.number is not None and answer.number * factor == gold.number
+        return "the same amount in another unit" if is_equal else None
     if _contradict(answer, gold):
         return None
-    if answer.key == gold.key and (not answer.items or answer.shape != gold.shape or _match_items(answer, gold, rules)):
+    # Equal keys say nothing of the units and names of the items.
+    if answer.key == gold.key and not (answer.items and answer.shape == gold.shape):
         return SAME
     if answer.equation and answer.equation == gold.equation:
         return "the same equation"
-    if answer.number is not None and gold.number is not None and (reason := _match_numbers(answer, gold, rules)):
+    if reason := _match_numbers(answer, gold, rules):
         return reason
     if answer.samples and gold.samples and _agree_where_defined(answer.samples, gold.samples):
         return "the same wherever both are defined"
     if answer.items and gold.items and (reason := _match_items(answer, gold, rules)):
-        return reason
+        return SAME if answer.key == gold.key else reason
     if rules.strict or (answer.equation and gold.equation):
         return None
     if answer.aside and _match(answer.aside, gold, rules):
@@ -73,9 +80,7 @@ def _match(answer: Value, gold: Value, rules: Rules) -> str | None:
 
 
 def _contradict(answer: Value, gold: Value) -> bool:
-    """Equal values can be different answers: 5 cm and 5 km, x = 3 and y = 3, a + b = 5 and a - b = 5."""
-    if answer.unit and gold.unit and answer.unit != gold.unit:
-        return True
+    """Equal values can be different answers: x = 3 and y = 3, a + b = 5 and a - b = 5."""
     if answer.equation and gold.equation:
         if answer.equation == gold.equation:
             return False
@@ -85,8 +90,8 @@ def _contradict(answer: Value, gold: Value) -> bool:
 
 
 def _match_numbers(answer: Value, gold: Value, rules: Rules) -> str | None:
-    assert answer.number is not None
-    assert gold.number is not None
+    if answer.number is None or gold.number is None:
+        return None
     error = abs(answer.number - gold.number)
     if rules.rel_tol is not None:
         return "within rel_tol of the gold" if error <= Fraction(str(rules.rel_tol)) * abs(gold.number) else None
@@ -103,26 +108,25 @@ def _agree_where_defined(mine: tuple[str, ...], theirs: tuple[str, ...]) -> bool
 
 
 def _match_items(answer: Value, gold: Value, rules: Rules) -> str | None:
-    answer, gold = _as_tuple(answer, beside=gold), _as_tuple(gold, beside=answer)
-    shapes = {answer.shape, gold.shape}
-    mine, theirs = answer.items, gold.items
+    answer, gold = _unwrapped(answer, beside=gold), _unwrapped(gold, beside=answer)
+    shapes, mine, theirs = {answer.shape, gold.shape}, answer.items, gold.items
     if len(mine) != len(theirs):
         return None
+    if "list" in shapes and shapes <= {"list", "named", "region"}:
+        return "the same items" if _pair_off(list(mine), list(theirs), rules) else None
     if shapes == {"named"} and {item.label for item in mine} == {item.label for item in theirs}:
         mine, theirs = (tuple(sorted(items, key=lambda item: item.label)) for items in (mine, theirs))
-    elif shapes in ({"list"}, {"list", "named"}):
-        return "the same items" if _pair_off(list(mine), list(theirs), rules) else None
-    elif len(shapes) > 1 and shapes != {"()", "named"} and (rules.strict or shapes != {"()", "listed"}):
-        return None
-    in_order = all(_match(left, right, rules) for left, right in zip(mine, theirs, strict=True))
-    return "the same items in the same order" if in_order else None
+    lacks_brackets = shapes == {"()", "list"} and (answer.is_bare or gold.is_bare) and not rules.strict
+    is_ordered = len(shapes) == 1 or shapes <= {"()", "named", "column"} or lacks_brackets
+    if is_ordered and all(_match(left, right, rules) for left, right in zip(mine, theirs, strict=True)):
+        return "the same items in the same order"
+    return None
 
 
-def _as_tuple(value: Value, *, beside: Value) -> Value:
-    """Beside a tuple, a single row or interval is one too, and a bare list may be one without its brackets."""
-    if value.shape in ("||", "region") and len(value.items) == 1 and beside.shape != value.shape:
-        return value.items[0]
-    return Value("listed", "", value.items) if value.is_bare and beside.shape == "()" else value
+def _unwrapped(value: Value, *, beside: Value) -> Value:
+    """Beside a tuple or an interval, a matrix of one row and a region of one interval are one too."""
+    is_single = value.shape in ("||", "region") and len(value.items) == 1
+    return value.items[0] if is_single and beside.shape in ("()", "[]", "(]", "[)") else value
 
 
 def _pair_off(mine: list[Value], theirs: list[Value], rules: Rules) -> bool:

@@ -61,6 +61,7 @@ _restore_backslashes = _rules(
 _keep_raised_and_lowered = _rules(
     ("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿⁱˣ]+", lambda match: f"^{{{_compatible(match)}}}"),
     ("[₀-₉ₙ]+", lambda match: f"_{{{_compatible(match)}}}"),
+    ("[①-⑨](?=[①-⑨])", lambda match: f"{_compatible(match)},"),
     ("[¼-¾⅐-⅞]", lambda match: f" {_compatible(match)}"),
     (r"(?![0-9])\d", lambda match: str(int(match[0]))),
 )
@@ -77,6 +78,7 @@ _drop_typesetting = _rules(
     (r"\\\\\[[\d.]+[a-z]{2}\]", r"\\\\"),
     (r"(?<=\d)(?:\{,\}|,\\! ?|\\[,; ] ?|~)(?=\d{3}(?!\d))", "'"),
     (r"(?<=\d)\{[,.]\}(?=\d)", "."),
+    (r"(?<=[\d}]) ?\\q?quad ?(?=[a-z](?:_\w)? ?=)", ", "),
     (r"(\\\\)|\\[][(),;:! >\n]|~|\\q?quad|\\(?:hspace|phantom|color|tag|label)\*?\{[^{}]*\}", r"\1 "),
     (r"\\(?:left|right)\.|\\(?:left|right|middle|[bB]igg?[lrm]?|(?:display|text)style|limits)(?![a-zA-Z])", ""),
     (

@@ -80,7 +80,7 @@ class _Parser(ExpressionParser):
                 raise Unreadable
             units.append(unit_named(self.expect()[1:]))
             if self.take("^"):
-                self.signed()
+                units.append(self.signed().text)
             elif self.peek() in ("/", "*", "-") and self.peek(1).lstrip('"').isalpha():
                 self.expect()
                 self.rest[-1] = '"' + self.peek().lstrip('"')

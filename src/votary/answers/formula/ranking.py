@@ -8,19 +8,21 @@ from votary.answers.prose import emphasised, sentences
 MAX_SENTENCES = 8
 """How far from the end the answer may stand."""
 
-_LIST_NUMBER = re.compile(r"[\s#*(-]*(?:step )?\d{1,2}(?:\)|\**:|\.?$)", re.IGNORECASE)
-_AFTERTHOUGHT = re.compile(
-    r"\W*(?:note|check|to (?:check|verify)|this is because|that is because|let me know|if you)\b", re.I
+_LIST_NUMBER = re.compile(r"[\s#*(-]*(?:step )?\d{1,2}(?:\)|\**:(?!\d)|\.?$)", re.IGNORECASE)
+_AFTERTHOUGHT = re.compile(r"\W*(?:note|check|to (?:check|verify)|th(?:is|at) is because|let me know|if you)\b", re.I)
+_BEFORE_RESULT = re.compile(
+    r"(?: \b(?:is|are|was|were|be|equals?|gets?|gives?|total\ of|comes\ to|namely) | [:是为は] ) [\ *]* (?:about\ |approximately\ )? $",
+    re.VERBOSE,
 )
-_RESULT_FOLLOWS = re.compile(
-    r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|total of|comes to)|[:是为は])[ *]*(?:about |approximately )?$"
+_BEFORE_CIRCUMSTANCE = re.compile(
+    r"""\b(?: in | for | after | over | during | within | on | at | from | (?<!total\ )of | by | per | with | among | across
+            | each | every | all | the | this | that | these | those | his | her | their | which | step ) [\ *]+ $""",
+    re.VERBOSE | re.IGNORECASE,
 )
-_CIRCUMSTANCE_FOLLOWS = re.compile(
-    r"\b(?:in|for|after|over|during|within|on|at|from|(?<!total )of|by|per|each|every|all|the|these|those|his|her|their|than|with|among|across|between|step|no|this|that|which)[ *]+$",
-    re.IGNORECASE,
+_BEFORE_NON_ANSWER = re.compile(
+    r"(?:(?:\bnot|n't)(?: be| equal(?: to)?)?|(?:more|less|fewer|greater) than)[ *]+$|[a-zA-Z]$"
 )
 _REASON = re.compile(r"\b(?:because|since|if|when|after|which|as)\b")
-_DENIAL = re.compile(r"(?:\bnot|n't)(?: be| equal(?: to)?)?[ *]+$")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -29,48 +31,48 @@ def conclusion(text: str, question: str) -> Spot | None:
     afterthought = None
     for start, end in reversed(sentences(text)[-MAX_SENTENCES:]):
         list_number = _LIST_NUMBER.match(text, start, end)
-        if list_number and text[end:].strip(" .\n") + text[list_number.end() : end]:
+        if list_number and text[list_number.end() :].strip(" .\n"):
             start = list_number.end()
-        sentence = text[start:end]
-        if text.startswith("?", end) or not (best := _best(sentence, question)):
+        candidates = [spot for spot in spots(text, start, end) if _may_be_result(text, spot)]
+        if not candidates or text.startswith("?", end):
             continue
-        best = Spot([(start + left, start + right) for left, right in best.parts], start + best.end, best.hedged)
-        if not _AFTERTHOUGHT.match(sentence):
+        best = _likeliest(candidates, text, start, end, question) if len(candidates) > 1 else candidates[0]
+        if not _AFTERTHOUGHT.match(text, start):
             return best
         afterthought = afterthought or best
     return afterthought
 
 
-def _best(sentence: str, question: str) -> Spot | None:
-    candidates = [spot for spot in spots(sentence) if _may_be_result(sentence, spot)]
-    if len(candidates) < 2:
-        return candidates[0] if candidates else None
-    bold, given = emphasised(sentence), set(_DIGITS.findall(question))
-    reason = _REASON.search(sentence, candidates[0].span[1])
+def _likeliest(candidates: list[Spot], text: str, start: int, end: int, question: str) -> Spot:
+    bold = [(start + left, start + right) for left, right in emphasised(text[start:end])]
+    given = set(_DIGITS.findall(question[-2000:]))
+    reason = _REASON.search(text, candidates[0].span[1], end)
 
-    def promise(spot: Spot) -> tuple[bool, ...]:
-        start, end = spot.span
-        before, formula = sentence[max(0, start - 30) : start], sentence[start:end]
+    def signs(spot: Spot) -> tuple[bool, ...]:
+        """What speaks for `spot`, the weightiest first."""
+        left, right = spot.span
+        before, formula = _before(text, spot), text[left:right]
+        is_announced = bool(_BEFORE_RESULT.search(before))
+        is_in_reason = reason is not None and reason.start() < left and "," not in text[reason.end() : left]
         return (
-            any(left < end and start < right for left, right in bold),
-            not formula.replace("-", "").replace(" ", "").isalpha(),
-            not reason
-            or start < reason.start()
-            or "," in sentence[reason.end() : start]
-            or bool(_RESULT_FOLLOWS.search(before)),
-            "=" in formula or bool(_RESULT_FOLLOWS.search(before)),
+            any(low < right and left < high for low, high in bold),
+            not re.fullmatch(r"[a-zA-Z -]+", formula),  # in digits
+            is_announced or not is_in_reason,
+            is_announced or "=" in formula,
             not given or not set(_DIGITS.findall(formula)) <= given,
-            not _CIRCUMSTANCE_FOLLOWS.search(before),
+            not _BEFORE_CIRCUMSTANCE.search(before),
         )
 
-    return max(reversed(candidates), key=promise)
+    return max(reversed(candidates), key=signs)
 
 
-def _may_be_result(sentence: str, spot: Spot) -> bool:
-    start, end = spot.span
-    before, formula = sentence[max(0, start - 30) : start], sentence[start:end].lower()
-    is_pronoun = formula in ("one", "一") and not (
-        _RESULT_FOLLOWS.search(before) and not sentence.startswith(" of", end)
-    )
-    is_in_a_name = before[-1:].isascii() and before[-1:].isalpha()  # H2O
-    return not (is_pronoun or is_in_a_name or _DENIAL.search(before))
+def _may_be_result(text: str, spot: Spot) -> bool:
+    """Unlike the numbers of "not 5", "H2O" and "no one"."""
+    before, (start, end) = _before(text, spot), spot.span
+    if text[start:end].lower() in ("one", "一"):
+        return bool(_BEFORE_RESULT.search(before)) and not text.startswith(" of", end)
+    return not _BEFORE_NON_ANSWER.search(before)
+
+
+def _before(text: str, spot: Spot) -> str:
+    return text[max(0, spot.span[0] - 30) : spot.span[0]].rpartition("\n")[2]

@@ -18,7 +18,8 @@ MAX_LENGTH = 12_000
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _PERCENTAGE = re.compile(r"[^%]*\d\}? ?(?:%|(?:\\text\{ ?)?per ?cent\b)[^%\d]*")
-_CLOCK = re.compile(r"0?(1?\d|2[0-3]):([0-5]\d(?::[0-5]\d)?)(?: ?(?:\\text\{ ?)?([ap])\.?m\b\.? ?\}?)?", re.IGNORECASE)
+_CLOCK = re.compile(r"0?(1?\d|2[0-3]):([0-5]\d(?::[0-5]\d)?)(?:([ap])m)?")
+_RANGE = re.compile(r"(\d{1,9})-(\d{1,9})(?: [a-z]{2,})*")
 _DEPTHS = dict.fromkeys(("(", "[", "{", r"\{"), 1) | dict.fromkeys((")", "]", "}", r"\}"), -1)
 _NEEDS_MORE = {"+", "-", "*", "/", "^", "_", "=", "<", ">", ":", "\\", "and", "or", r"\sqrt", r"\frac", r"\pm"}
 
@@ -46,8 +47,11 @@ def _read(written: str) -> tuple[Value | None, str]:
     text = normalise(written)
     if _PLAIN.fullmatch(text):
         return _read(text)
-    if clock := _CLOCK.fullmatch(text):  # as a ratio, 3:30 would equal 1:10
-        return Value("other", f"{clock[1]}:{clock[2]} {clock[3] or ''}".lower()), text
+    # As arithmetic, the time 3:30 would equal 1:10, and the range 10-12 would be -2.
+    if ":" in text and (clock := _CLOCK.fullmatch(re.sub(r"\\text|[{}.]| (?=[ap\\])|(?<=\{) ", "", text.lower()))):
+        return Value("other", f"{clock[1]}:{clock[2]} {clock[3] or ''}"), text
+    if (span := _RANGE.fullmatch(text)) and int(span[1]) < int(span[2]):
+        return Value("other", f"{span[1]} to {span[2]}"), text
     tokens = tokenise(text)
     if not _is_complete(tokens):
         return None, text

@@ -2,46 +2,53 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from votary.answers.formula.notation import CURRENCY, SYMBOLS
 from votary.answers.formula.tokens import FUNCTIONS, SHORT_WORDS
 from votary.answers.formula.units import is_unit, unit_named
 from votary.answers.numerals import CARDINAL, DENOMINATOR, HAN, SCALES
+from votary.answers.prose import DISPLAY_MATH, Span
 
-_SHORT_WORD = SHORT_WORDS.replace(" ", "|")
-_PIECE = rf"""
-      \$\$[^$]++\$\$ | (?<![\d\\])\$(?:[^$\n\\]|\\.)++(?<![-+=(])\$(?!\d)
-    | \\\((?:(?!\\[()]).)*+\\\) | \\\[(?:(?!\\[][]).)*+\\\] | \\begin(?:(?!\\begin|\\end).)*+\\end\{{\w+\*?\}}
-    | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n] | <<[^<>]*>>
-    | \d+(?:[.,:，．٫٬']\d+)*(?:[eE][-+]?\d+)? | \.\d+
-    | [-+*/^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞⁄{CURRENCY}{SYMBOLS}] | [负負]?[{HAN}]+(?:分之)?
-    | !(?=[ ]?[-+*/=)}}$!]) | (?<=\d)[ ]:[ ](?=\d)
-    | (?<![a-zA-Z'’])(?:
-          (?i:{CARDINAL}|{"|".join(SCALES)}|pi|sqrt|infinity|percent|squared|cubed|negative|minus|plus)
-        | {"|".join(FUNCTIONS - {"min", "sec", "floor"})} | (?i:(?:the[ ])?square[ ]root[ ]of|to[ ]the[ ]power(?:[ ]of)?)
-        | (?<=[ -]){DENOMINATOR}(?![ ](?:grad|place)) | (?:a[ ])?half$ | (?:and[ ])?a[ ](?=half|third|quarter|hundred|thousand|.illion|dozen)[a-z]+
-        | (?<=[a-z][ ])(?:point|and)(?=[ ](?:{CARDINAL})\b)
-        | (?<=\d[ ])(?:times|over|divided[ ]by|multiplied[ ]by|factorial)(?=[ ]\d|(?<=l))
-        | (?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}} | [a-zA-Z]{{2,3}}(?=[\^_]) | (?!(?i:{_SHORT_WORD})\b)[a-z]{{2}}(?=[ ]?[-+=/)])
-        | (?![aAI][ ][a-z]{{2}})[a-zA-Z]
-      )(?![a-zA-Z'’]|-[a-z]{{3}})
-"""
-_RUN = re.compile(
-    rf"(?:{_PIECE})(?:[ \t\xa0\u2009\u202f]*+(?:{_PIECE}|,(?=[^()\[\]{{}}\n]*[)\]}}])))*+", re.VERBOSE | re.DOTALL
+MAX_PARTS = 50
+
+_LATEX = rf"""{DISPLAY_MATH} | \\\( (?:(?!\\[()]).)*+ \\\)
+    | (?<![\d\\])\$ (?:[^$\n\\]|\\.)++ (?<![-+=(])\$(?!\d)             # "$5 and $6" is money
+    | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n]"""
+_NUMERAL = rf"\d+ (?:[.,:，．٫٬']\d+)* (?:[eE][-+]?\d+)? | \.\d+ | [负負]?[{HAN}]+(?:分之)? | <<[^<>]*>>"
+_SIGN = rf"""-(?![a-z]{{3}})|(?<![\da-z])- | [+*/^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞⁄{CURRENCY}{SYMBOLS}]
+    | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)\ :\ (?=\d)"""
+_NUMBER_WORD = rf"""(?i: (?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
+    | (?<=\ ){DENOMINATOR}(?!\ (?:grad|place)) | (?:and\ )?a\ (?:half|third|quarter|hundred|thousand|.illion|dozen)
+    | half$ | (?<=[a-z]\ )(?:point|and)(?=\ (?:{CARDINAL})\b)"""
+_OPERATOR_WORD = rf"""{"|".join(sorted(FUNCTIONS - {"min", "sec", "floor"}))}
+    | (?i: pi | sqrt | infinity | percent | squared | cubed | factorial | negative | minus | plus
+         | (?:the\ )?square\ root\ of | to\ the\ power(?:\ of)? )
+    | (?<=\d\ )(?: (?:times|divided\ by|multiplied\ by)(?=\ \d) | (?:over|out\ of)(?=\ \d+\W*$) )"""
+_VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}} | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)
+    | (?!{SHORT_WORDS.replace(" ", "|")})[a-z]{{2}}(?=\ ?[-+=/)]) | (?![aAI]\ [a-z]{{2}})[a-zA-Z]"""
+
+_CONTENT = (
+    rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a \w{{5}})"
 )
-_HAS_CONTENT = re.compile(
-    rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a [a-z]{{5}})"
+_LEADING_NUMBER = re.compile(rf"[-\\{CURRENCY}]*[\d.,/]+[%$*]*")
+_REMARK = re.compile(
+    r"""\ +\( (?= [^()]*(?:[a-zA-Z]{3}|=|$) | [^a-wyzA-Z()]*\)(?!\ ?[-+*/=×]) )   # 42 (6 x 7), but not 2 (x + 1)
+    | \ +[-–]\ *$ | (?<=\*\*)\ +[-–(]""",
+    re.VERBOSE,
 )
-_ASIDE = re.compile(
-    r"[ ]+\((?=[^()]*(?:[a-zA-Z]{3}|=|$)|[^a-wyzA-Z()]*\)(?![ ]?[-+*/=×]))|[ ]+[-–][ ]*$|[ ]*\*\*[ ]+[-–(]"
+_DESCRIPTION = re.compile(
+    r"""(?: [*_]*[\ -]?
+            (?!(?:and|or|because|since|which|as|so|but|if|when|with|is|are|was|were|in(?=\ \w)|for|after|at|from|to)\b)
+            [a-zA-Z]+(?:/[a-z]+)?\b ){0,3} [*_]*""",
+    re.VERBOSE,
 )
-_CLAUSE_WORDS = "and|or|because|since|which|as|so|but|if|when|with|is|are|was|were|in(?= [a-z\\d])|for|after|at|from|to"
-_TAIL = re.compile(rf"(?:[*_]*[ -]?(?!(?:{_CLAUSE_WORDS})\b)[a-zA-Z]+(?:/[a-z]+)?\b){{0,3}}[*_]*")
+_UNIT = re.compile(r"[*_]* ?(?:(?:square|sq|cubic) )?([a-zA-Z]+)(?:/[a-z]+| per [a-z]+)?")
 _JOINER = re.compile(
-    r"""(?: (?P<hedge>[ ,.;(]*\b(?i:(?:or|maybe|perhaps|possibly|oder|ou)\b[ ,]*)+(?:it(?:'s|[ ]is)[ ])?|或者?|または)
-          | (?P<range>[ ]to[ ]) | ,?[ ]and[ ] | [,;，、][ ]? | 和 | (?P<none>[ ]) )
-        (?:about[ ]|approximately[ ]|equivalently,?[ ])?""",
+    r"""(?: (?P<hedge> [\ ,.;(]* \b(?i:(?:or|maybe|perhaps|possibly|oder|ou)\b[\ ,]*)+ (?:it's\ |it\ is\ )? | 或者? | または )
+          | (?P<range>\ to\ ) | ,?\ and\  | [,;，、]\ ? | 和 | (?P<space>\ ) )
+        (?:(?:about|approximately|equivalently,?)\ )?""",
     re.VERBOSE,
 )
 
@@ -49,78 +56,85 @@ _JOINER = re.compile(
 class Spot(NamedTuple):
     """A formula, or several that "and", "or" or commas join."""
 
-    parts: list[tuple[int, int]]
+    parts: list[Span]
     """The span of each, with its unit."""
     end: int
-    """Where the words that describe the last one end."""
+    """Where the words that describe the last one end: the "red apples" of "5 red apples"."""
     hedged: bool = False
     """Whether "or" joins them."""
 
     @property
-    def span(self) -> tuple[int, int]:
+    def span(self) -> Span:
         return self.parts[0][0], self.parts[-1][1]
 
+    @property
+    def is_described(self) -> bool:
+        return self.end > self.span[1]
 
-def spot_at(text: str, position: int, *, joining_things: bool = True) -> Spot | None:
-    """The formula that starts at `position`. With `joining_things`, "3 cats and 2 dogs" is one spot."""
+
+def spot_at(text: str, position: int, *, in_prose: bool = False) -> Spot | None:
+    """The formula that starts at `position`. "3 cats and 2 dogs" is one answer, but `in_prose` it is two facts."""
     spot = _single(text, position)
-    while spot and len(spot.parts) < 50 and (joiner := _JOINER.match(text, spot.end)):
+    while spot and len(spot.parts) < MAX_PARTS and (joiner := _JOINER.match(text, spot.end)):
         following = _single(text, joiner.end())
-        if not following or not _HAS_CONTENT.search(text, *following.span):
+        if not following or not _has_content(text, following):
             break
-        is_described, next_is_described = spot.end > spot.span[1], following.end > following.span[1]
-        if joiner["none"]:  # as in "2 hours 30 minutes"
-            joins = all(unit_named(text[slice(*part)].split()[-1]) for part in (spot.span, following.span))
+        if joiner["space"]:  # "2 hours 30 minutes"
+            joins = all(unit_named(text[slice(*each.span)].split()[-1]) for each in (spot, following))
+        elif joiner["range"]:
+            joins = not in_prose
         else:
-            joins = (
-                bool(joiner["hedge"] or joiner["range"]) or not next_is_described or (is_described and joining_things)
-            )
-        if not joins or (joiner["range"] and not joining_things):
+            joins = bool(joiner["hedge"]) or not following.is_described or (spot.is_described and not in_prose)
+        if not joins:
             break
         spot = Spot(spot.parts + following.parts, following.end, spot.hedged or bool(joiner["hedge"]))
     return spot
 
 
-def spots(text: str) -> Iterator[Spot]:
-    """Every formula in a sentence that is more than a letter."""
-    position = 0
-    while run := _RUN.search(text, position):
-        spot = spot_at(text, run.start(), joining_things=False)
-        position = max(spot.span[1], run.start() + 1) if spot else run.end()
-        if spot and _HAS_CONTENT.search(text, *spot.span):
+def spots(text: str, start: int, end: int) -> Iterator[Spot]:
+    """Every formula in the sentence `text[start:end]` that is more than a letter."""
+    text = text[:end]
+    while run := _run().search(text, start):
+        spot = spot_at(text, run.start(), in_prose=True)
+        start = spot.span[1] if spot else run.end()
+        if spot and _has_content(text, spot):
             yield spot
 
 
+@cache
+def _run() -> re.Pattern[str]:
+    """Pieces of mathematics with nothing but spaces between them, or commas inside brackets."""
+    word = rf"(?<![a-zA-Z'’]) (?:{_NUMBER_WORD} | {_OPERATOR_WORD} | {_VARIABLES}) (?![a-zA-Z'’]|-[a-z]{{3}})"
+    comma = r"(?<=\S),(?=[^()\[\]{}\n]{0,200}[)\]}] | \ ?[(\[](?<=[])],[(\[]))"
+    return re.compile(
+        rf"(?: (?:{_LATEX} | {_NUMERAL} | {_SIGN} | {word} | {comma}) [\ \t\xa0\u2009\u202f]* )++", re.X | re.S
+    )
+
+
+def _has_content(text: str, spot: Spot) -> bool:
+    return bool(re.search(_CONTENT, text[slice(*spot.span)]))
+
+
 def _single(text: str, position: int) -> Spot | None:
-    run = _RUN.match(text, position)
-    if not run:
+    run = _run().match(text, position)
+    start, end = _trim(text, *run.span()) if run else (0, 0)
+    description = _DESCRIPTION.match(text, end)
+    if start >= end or not description:
         return None
-    start, end = _trim(text, *run.span())
-    if start >= end:
-        return None
-    tail = _TAIL.match(text, end)
-    assert tail
-    unit = re.match(r"[*_]* ?(?:(?:square|sq|cubic) )?([a-zA-Z]+)(?:/[a-z]+| per [a-z]+)?", tail[0])
-    return Spot([(start, end + unit.end() if unit and is_unit(unit[1]) else end)], tail.end())
+    unit = _UNIT.match(description[0])
+    return Spot([(start, end + unit.end() if unit and is_unit(unit[1]) else end)], description.end())
 
 
-def _trim(text: str, start: int, end: int) -> tuple[int, int]:
-    """Leaves out emphasis, brackets that belong to the sentence, and a remark such as the one in "42 (6 × 7)"."""
-    while start < end and (text[start] in "*_ )]}>" or text.startswith("- ", start)):
+def _trim(text: str, start: int, end: int) -> Span:
+    """Leaves out emphasis, a remark after a number, and brackets that belong to the sentence."""
+    while start < end and (text[start] in "*_ ,)]}>" or text.startswith("- ", start)):
         start += 1
-    number = re.match(rf"[-\\{CURRENCY}]*[\d.,/]+[%$*]*", text[start:end])
-    if number and _ASIDE.match(text[start + number.end() : end]):
-        end = start + number.end()
-    run = text[start:end]
+    number = _LEADING_NUMBER.match(text, start, end)
+    if number and _REMARK.match(text, number.end(), end):
+        end = number.end()
+    run = text[start:end].rstrip().removesuffix("</").rstrip("*_ ,(")
     surplus = sum(map(run.count, ")]}")) - sum(map(run.count, "([{"))
-    while start < end:
-        if text[end - 1] in "*_ ,(" or text.startswith("</", end - 2):
-            surplus += text[end - 1] == "("
-            end -= 1 + (text[end - 1] == "/")
-        elif surplus > 0 and text[end - 1] in ")]}":
-            end, surplus = end - 1, surplus - 1
-        elif surplus < 0 and text[start] == "(" and "," not in run:
-            start, surplus = start + 1, surplus + 1
-        else:
-            break
-    return start, end
+    while surplus > 0 and run.endswith((")", "]", "}")):
+        run, surplus = run[:-1].rstrip("*_ "), surplus - 1
+    opens_remark = surplus < 0 and run.startswith("(") and "," not in run
+    return start + opens_remark, start + len(run)

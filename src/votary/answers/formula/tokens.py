@@ -48,7 +48,14 @@ _COMMANDS = {*FUNCTIONS, *GREEK.values(), "cdot", "times", "le", "ge", "in", "pm
 
 _IDIOMS = [
     (r"(?<=\S),? ?\(?(?:\\text\{ ?)?(?:\bwhere\b|\bfor (?:all|any|every|some|integers?)\b|\\forall)[^=]*$", ""),
-    (r"(?<=\S)(?:, ?| ?\(| ?\\text\{ ?for ?\} ?| for | )[a-zA-Z] ?\\in ?\\mathbb ?\{?[ZN]\}?\)?$", ""),
+    (r"(?<=\S)(?:, ?| ?\(| ?\\text\{ ?for ?\} ?| for | )[a-zA-Z] ?\\in ?\\mathbb ?\{?[ZNR]\}?\)?$", ""),
+    (r"^(?:\\text\{ ?)?\((?-i:[A-E])\)(?: ?\}| (?=\d)) *(?=[^-+*/=^ ]|-\d)", ""),
+    (
+        r"^\\begin\{(?:cases|aligned)\}((?:[^&]|&=)*)\\end\{(?:cases|aligned)\}$",
+        lambda match: match[1].replace("\\\\", ",").strip(", "),
+    ),
+    (r"\\equiv(?!.*mod)", "="),
+    (r"(?<=[\d}]) (?:\\Omega$|\\mu ?(?=\\text))", r" \\text{unit} "),
     (r"^(?:\\text\{ ?)?(?:no (?:real )?(?:solution|root)s?|(?:the )?empty set)(?: ?\})?$", r"\\emptyset"),
     (r"^(?:\\text\{ ?)?all real(?:s| numbers)(?: ?\})?$|\\mathbb ?(?:\{R\}|R)(?![_^])", r"(-\\infty,\\infty)"),
     (r"^(?:\\approx|(?:\\text\{ ?)?(?:about|approximately|approx\.?|roughly|exactly)\b ?\}?)", ""),

@@ -1,4 +1,6 @@
-"""Units of measure. They are dropped from an answer, and looked at only to tell 5 cm from 5 km."""
+"""Units of measure. They are dropped from an answer, and looked at only where the gold has one too."""
+
+from fractions import Fraction
 
 _SPELLINGS = """
     mm millimeter millimetre; cm centimeter centimetre; dm decimeter; m meter metre; km kilometer kilometre
@@ -13,6 +15,23 @@ _SPELLINGS = """
 """
 _UNITS = {word: group.split()[0] for group in _SPELLINGS.replace("\n", ";").split(";") for word in group.split()}
 _ORDINAL_ENDINGS = {"st", "nd", "rd", "th"}
+_SIZES = [
+    {"nm": 1, "mm": 10**6, "cm": 10**7, "dm": 10**8, "m": 10**9, "km": 10**12},
+    {"in": 1, "ft": 12, "yd": 36, "mi": 63_360},
+    {"mg": 1, "g": 1000, "kg": 10**6},
+    {"oz": 1, "lb": 16},
+    {"ml": 1, "L": 1000},
+    {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "day": 86_400_000, "wk": 604_800_000},
+    {"month": 1, "yr": 12},
+    {"cent": 1, "USD": 100},
+    {"J": 1, "kJ": 1000},
+    {"W": 1, "kW": 1000},
+]
+
+
+def conversion(source: str, target: str) -> Fraction | None:
+    """How many of the unit `target` make one `source`."""
+    return next((Fraction(size[source], size[target]) for size in _SIZES if {source, target} <= size.keys()), None)
 
 
 def unit_named(word: str) -> str:

@@ -1,7 +1,7 @@
 """What a formula means."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from operator import or_
@@ -17,7 +17,7 @@ class Value:
     """Votes look at `key` alone. The other fields serve the wider rules of grading."""
 
     shape: str
-    """One of scalar, list, named, region, relation and other, or the brackets of a tuple, ratio or matrix."""
+    """One of scalar, list, named, column, region, relation and other, or the brackets of a tuple, ratio or matrix."""
     key: str
     items: tuple["Value", ...] = ()
     number: Fraction | None = None
@@ -34,6 +34,8 @@ class Value:
     step: Fraction | None = None
     """The last place of a decimal that has digits enough to be a rounded one."""
     unit: str = ""
+    is_huge: bool = False
+    """Whether it is a constant that is not worked out, such as a tower of powers."""
     is_bare: bool = False
     """Whether it is a list written with commas alone."""
 
@@ -72,7 +74,7 @@ def named(items: list[Value]) -> Value:
 
 
 def matrix(rows: list[tuple[Value, ...]]) -> Value:
-    """A single column is a tuple."""
+    """A single column has the key of a tuple."""
     if all(len(row) == 1 for row in rows):
-        return ordered("()", (row[0] for row in rows))
+        return replace(ordered("()", (row[0] for row in rows)), shape="column")
     return ordered("||", (ordered("()", row) for row in rows))

@@ -1,36 +1,162 @@
-"""Whether words name the gold answer, which in free text they may do at more length or in another order."""
+"""Whether words name the gold answer, which outside strict grading they may do at more length."""
 
 import re
+from functools import lru_cache
 
-from votary.answers.phrase.words import without_articles, words
-
-MAX_GOLD_WORDS = 8
+from votary.answers.phrase.spotting import CONCLUDES
+from votary.answers.phrase.words import phrase_key, without_articles, words
+from votary.answers.prose import MAX_PROSE, breaks_off, refuses, sentences
+from votary.answers.rules import SAME, Rules
 
 Words = tuple[str, ...]
 
-_DENIALS = {"not", "isnt", "wasnt", "never", "neither", "nor", "than", "unlike", "non"}
+SHORT = 4
+"""Up to so many words, a gold is a name or a term. A longer one may be a list whose order and length matter."""
+
+_SMALL = {"a", "an", "of", "and", "in", "on", "at", "to", "for", "by", "from", "with", "as", "is", "it", "its", "was"}
+_TITLES = {"mr", "mrs", "sir", "doctor", "king", "queen", "president", "saint", "mount", "lake", "river", "city"}
+_TITLES |= {"planet", "year", "about", "around", "approximately", "ocean", "island", "jr", "ad"}
+_DENIALS = {"not", "isnt", "wasnt", "never", "neither", "nor", "unlike", "non"}
 _MAKE_ANOTHER_NAME = {"north", "south", "east", "west", "new"}
-_SMALL = {"a", "an", "of", "and", "in", "on", "at", "to", "for", "by", "from", "with", "as", "or", "is", "its"}
+_SPELLINGS = re.compile(r"(?<=\w{3})(?:(?P<z>is)(?=e[ds]?$|ation|ing$)|(?P<r>our)(?=s?$)|s$)")
+_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|\d)")
+_HEDGE = re.compile(r"\b(?:either|maybe|perhaps|(?:could|might|may) be)\b.*\bor\b")
 
 
-def names(text: str, gold: str) -> str | None:
-    """The rule by which `text` names `gold`, or None."""
-    said, wanted = _stems(words(text)), _stems(words(gold))
+def match_phrases(answer: str, gold: str, question: str, rules: Rules) -> str | None:
+    """The rule by which the short `answer` is right, or None."""
+    if phrase_key(answer) == phrase_key(gold):
+        return SAME
+    return None if rules.strict else _named_by_answer(answer, gold, question)
+
+
+def _named_by_answer(answer: str, gold: str, question: str) -> str | None:
+    """The rule by which a short answer names `gold`: "Paris, France" names Paris, but "sea lion" is no sea."""
+    said, wanted = _stems(answer), _stems(_without_remark(gold))
     if not wanted or not said:
         return None
-    if _contains(said, wanted):
-        return "it contains the gold"
+    if _run_together(said) == _run_together(wanted):
+        return "the same but for spelling"
+    if len(wanted) > SHORT:
+        return None
+    if _is_same_person(answer, gold):
+        return "the same name but for middle names"
+    head, *qualifiers = answer.split(",")
+    if len(qualifiers) == 1 and _stems(head) == wanted:
+        return "the gold with a qualifier"
+    for start in _occurrences(said, wanted):
+        others = {*said[:start], *said[start + len(wanted) :]}
+        is_sentence = len(others) > 2 and not qualifiers and bool(others & {"is", "was", "are", "were"})
+        if not others & {*wanted} and (others <= {*_SMALL, *_TITLES, *_stems(question[-300:])} or is_sentence):
+            return "it contains the gold"
     return None
 
 
-def _stems(phrase: Words) -> Words:
-    return tuple(re.sub(r"(?<=\w{3})s$", "", word) for word in without_articles(phrase))
+def match_prose(text: str, gold: str, question: str) -> str | None:
+    """The rule by which a response with no marked answer names `gold`."""
+    claim, wanted = _claim(text), _stems(_without_remark(gold))
+    said = _stems(claim)
+    if not wanted or not said:
+        return None
+    if len(said) <= 2 or (len(wanted) > SHORT and len(said) < len(wanted) + 3):
+        return _named_by_answer(claim, gold, question)
+    # Prose repeats the options of "Mars or Venus?" whichever it picks.
+    if " or " in question and _occurrences(_stems(question[-300:]), wanted):
+        return None
+    if _occurrences(said, wanted) or _occurrences(_stems(_unglued(claim)), wanted):
+        return "it contains the gold"
+    if len(wanted) <= SHORT and _is_respaced(said, wanted):
+        return "it contains the gold, spaced differently"
+    if _is_same_person(claim, gold):
+        return "it names the gold but for middle names"
+    key_words = set(wanted) - _SMALL
+    is_sentence = len(said) >= len(wanted) + 3 or "and" in wanted
+    if is_sentence and 2 <= len(key_words) <= SHORT and _stand_together(said, key_words):
+        return "it has the words of the gold close together"
+    return None
 
 
-def _contains(said: Words, wanted: Words) -> bool:
-    for start in (index for index, word in enumerate(said) if word == wanted[0]):
-        if said[start : start + len(wanted)] == wanted and (
-            not start or said[start - 1] not in _DENIALS | _MAKE_ANOTHER_NAME
-        ):
-            return True
-    return False
+@lru_cache(maxsize=8)
+def _claim(text: str) -> str:
+    """What prose asserts: its conclusion if it has one, its first sentence if it breaks off, else all of it."""
+    text = text[-MAX_PROSE:]
+    spans = sentences(text)
+    if not spans:
+        return ""
+    first, last = text[slice(*spans[0])], text[slice(*spans[-1])]
+    if breaks_off(text):
+        return first if len(spans) > 1 else ""
+    if len(spans) == 1 and (
+        refuses(text) or _HEDGE.search(text.lower()) or (" or " in text and len(text.split()) <= 5)
+    ):
+        return ""
+    return last if CONCLUDES.match(last) else text
+
+
+@lru_cache(maxsize=128)
+def _stems(text: str) -> Words:
+    """Plurals and British spellings do not count."""
+    return tuple(_SPELLINGS.sub(_american, word) for word in without_articles(words(text)))
+
+
+def _american(ending: re.Match[str]) -> str:
+    return "iz" if ending["z"] else "or" if ending["r"] else ""
+
+
+def _without_remark(gold: str) -> str:
+    return re.sub(r"(?<=\w) \([^()]*\)\W*$", "", gold)
+
+
+@lru_cache(maxsize=8)
+def _unglued(text: str) -> str:
+    """Text copied from a web page runs links and footnote marks into its words: "byJohn Smith1"."""
+    return _GLUED.sub(" ", text)
+
+
+def _run_together(phrase: Words) -> str:
+    return "".join(f" {word} " if word[-1].isdigit() else word for word in phrase if word != "and")
+
+
+def _is_respaced(said: Words, wanted: Words) -> bool:
+    """As "seashell" is for "sea shell". Short words run together by chance."""
+    joined = "".join(wanted)
+    starts = [start for start, word in enumerate(said) if joined.startswith(word)] if joined.isalpha() else []
+    runs = (said[start : start + length] for start in starts for length in (1, 2, 3))
+    return len(joined) > 5 and any(run != wanted and "".join(run) == joined for run in runs)
+
+
+def _occurrences(said: Words, wanted: Words) -> list[int]:
+    """Where `wanted` stands in `said`, neither denied nor made part of another name."""
+    starts = [
+        start for start, word in enumerate(said) if word == wanted[0] and said[start : start + len(wanted)] == wanted
+    ]
+    return [start for start in starts if not _is_disowned(said, start, start + len(wanted))]
+
+
+def _is_disowned(said: Words, start: int, end: int) -> bool:
+    before = [word for word in said[max(0, start - 2) : start] if word not in _SMALL][-1:]
+    is_denied = bool(set(before) & _DENIALS) or said[end : end + 2] in (("is", "not"), ("is", "wrong"))
+    return is_denied or bool(start and said[start - 1] in _MAKE_ANOTHER_NAME)
+
+
+def _is_same_person(text: str, gold: str) -> bool:
+    """Whether `text` has the first and last name of `gold`, and one of the two has no middle name."""
+    name = _stems(gold)
+    if not 2 <= len(name) <= SHORT or not gold.istitle() or "," in gold or not "".join(name).isalpha():
+        return False
+    said = _stems(text)
+    gaps = range(4 if len(name) == 2 else 1)
+    return any(
+        word == name[0]
+        and said[at + 1 + gap : at + 2 + gap] == name[-1:]
+        and not _SMALL & {*said[at + 1 : at + 1 + gap]}
+        for at, word in enumerate(said)
+        for gap in gaps
+    )
+
+
+def _stand_together(said: Words, key_words: set[str]) -> bool:
+    windows = (
+        said[max(0, start - 1) : start + len(key_words) + 4] for start, word in enumerate(said) if word in key_words
+    )
+    return any(key_words <= set(window) and not _DENIALS & set(window) for window in windows)

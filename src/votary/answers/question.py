@@ -1,0 +1,49 @@
+"""What a question says about the form of its answer."""
+
+import re
+from enum import Enum, auto
+
+
+class Expected(Enum):
+    QUANTITY = auto()
+    NAME = auto()
+    VERDICT = auto()
+
+
+_ENDING = 300
+"""A question says what it wants at its end, in so many characters at most."""
+
+_EXPECTED = {
+    Expected.VERDICT: r"(?:^|[.:?]\s+)(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have)\b(?! you)",
+    Expected.QUANTITY: r"\bhow (?:many|much|long|far|old|fast)\b|\b(?:calculate|compute|evaluate|solve)\b|\d ?[-+*×^=] ?\d|\$",
+    Expected.NAME: r"(?:^|[.,?] )(?:in |on |at )?(?:who|whom|whose|where|which|what(?: is|'s| was) the (?:name|capital))\b",
+}
+_SCALE = r"\b(?:what|which|how many|in|as a|the|number of) (percent|dozen|thousand|[mb]illion)(?:age|s)?\b[^.]*\.?\s*$"
+_YES_OR_NO = r"\b(?:yes\W? ?(?:or|/) ?\W?no|true\W? ?(?:or|/) ?\W?false)\b(?! (?:question|test|quiz|exam))"
+_YEAR = r"\bwhen (?:was|were|is|did|does|do|will)\b|\b(?:what|which) year\b"
+
+
+def expected(question: str) -> Expected | None:
+    """A guess, fit only to choose among the things that unmarked prose mentions."""
+    return next((form for form, pattern in _EXPECTED.items() if _search(pattern, question)), None)
+
+
+def asked_scale(question: str) -> str:
+    """The "percent", "dozen" or "million" in which the answer is wanted, or ""."""
+    scale = _search(_SCALE, question)
+    return scale[1] if scale else ""
+
+
+def demands_yes_or_no(question: str) -> bool:
+    return bool(_search(_YES_OR_NO, question)) and not _search(
+        r"\bhow many\b|\bmaybe\b|\bunknown\b|\buncertain\b", question
+    )
+
+
+def asks_for_a_year(question: str) -> bool:
+    """As a quiz does. A word problem is longer."""
+    return len(question) < 150 and bool(_search(_YEAR, question))
+
+
+def _search(pattern: str, question: str) -> re.Match[str] | None:
+    return re.search(pattern, question[-_ENDING:].lower()) if question else None
