@@ -17,6 +17,7 @@ _PUBLIC = {
     "core.sample": ["Request", "Sample", "Usage"],
     "engine.context": ["Context"],
     "engine.strategy": ["Strategy"],
+    "evaluation.api": ["Evaluation", "evaluate"],
     "models.local": ["Local"],
     "models.server": ["Provider", "Server"],
     "stats.estimators": [
@@ -26,6 +27,7 @@ _PUBLIC = {
         "pass_at_k",
         "pass_hat_k",
     ],
+    "stats.plurality": ["maj_at_k"],
     "stats.tally": ["best_of_n", "consensus_vote", "majority_vote"],
     "strategies.voting": ["Greedy", "Vote"],
 }
@@ -52,6 +54,8 @@ if TYPE_CHECKING:
     from votary.core.sample import Usage as Usage
     from votary.engine.context import Context as Context
     from votary.engine.strategy import Strategy as Strategy
+    from votary.evaluation.api import Evaluation as Evaluation
+    from votary.evaluation.api import evaluate as evaluate
     from votary.models.local import Local as Local
     from votary.models.server import Provider as Provider
     from votary.models.server import Server as Server
@@ -60,6 +64,7 @@ if TYPE_CHECKING:
     from votary.stats.estimators import majority_accuracy as majority_accuracy
     from votary.stats.estimators import pass_at_k as pass_at_k
     from votary.stats.estimators import pass_hat_k as pass_hat_k
+    from votary.stats.plurality import maj_at_k as maj_at_k
     from votary.stats.tally import best_of_n as best_of_n
     from votary.stats.tally import consensus_vote as consensus_vote
     from votary.stats.tally import majority_vote as majority_vote

@@ -1,6 +1,6 @@
 """Pools with a row for each sample, in any order."""
 
-import marshal
+import pickle
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -46,14 +46,14 @@ def _by_question(records: Iterable[Record]) -> Iterator[list[_Row]]:
         size = 0
         for key, run in groupby(_keyed(records), itemgetter(0)):
             while rows := [row for _, row in islice(run, 256)]:
-                length = spool.write(marshal.dumps(rows))
+                length = spool.write(pickle.dumps(rows))
                 spans.setdefault(key, array("q")).extend((size, length))
                 size += length
         for span in spans.values():
             rows = []
             for start, length in zip(span[::2], span[1::2], strict=True):
                 spool.seek(start)
-                rows += marshal.loads(spool.read(length))
+                rows += pickle.loads(spool.read(length))
             yield rows
 
 

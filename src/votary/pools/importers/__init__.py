@@ -20,8 +20,8 @@ from votary.pools.records import Record, TornLine, field_name, read_records
 from votary.pools.rows import read_rows
 
 File = str | PathLike[str]
-PoolSource = File | Sequence[File]
-"""A file, a folder of seed files, or the seed files themselves."""
+PoolSource = File | Sequence[File] | Sequence[Mapping[str, Any]]
+"""A file, a folder of seed files, the seed files themselves, or the records of a pool in hand."""
 
 _KNOWN_COLUMNS = ("samples", *chain(*ALIASES.values()), *chain(*SAMPLE_FIELDS.values()))
 
@@ -38,14 +38,21 @@ def open_pool(
     source: PoolSource, *, fields: Mapping[str, str] | None = None, golds: File | None = None, scorer: str | None = None
 ) -> tuple[PoolInfo, Iterator[Recorded]]:
     """What is known about a file of any supported format, and its questions one at a time."""
-    paths = _paths(source)
-    info = PoolInfo(str(paths[0] if len(paths) == 1 else paths[0].parent / "output-rs*.jsonl"))
+    items: Sequence[Any] = [source] if isinstance(source, str | PathLike) else source
     joined = Golds(Path(golds)) if golds else None
-    return info, _finished(_read(paths, info, fields or {}, joined, scorer), info, joined)
+    if all(isinstance(item, Mapping) for item in items):
+        info = PoolInfo("samples")
+        records = (Record(f"Item {number}", dict(item)) for number, item in enumerate(items, 1))
+        questions = _as_pool(records, info, fields or {})
+    else:
+        paths = _paths(items)
+        info = PoolInfo(str(paths[0] if len(paths) == 1 else paths[0].parent / "output-rs*.jsonl"))
+        questions = _read(paths, info, fields or {}, joined, scorer)
+    return info, _finished(questions, info, joined)
 
 
-def _paths(source: PoolSource) -> list[Path]:
-    paths = [Path(source)] if isinstance(source, str | PathLike) else list(dict.fromkeys(map(Path, source)))
+def _paths(files: Iterable[File]) -> list[Path]:
+    paths = list(dict.fromkeys(map(Path, files)))
     if len(paths) == 1 and paths[0].is_dir():
         if not (seeds := nemo_skills.seed_files(paths[0])):
             raise InputError(f"{paths[0]} is a folder with no seed files (output-rs0.jsonl, ...). Name a file in it.")
@@ -72,7 +79,10 @@ def _read(
             return read_run_log(path, info)
         if not fields:
             info.format, records = _imported(first, records, info, golds, scorer)
-    records = _well_formed(records, info)
+    return _as_pool(_well_formed(records, info), info, fields)
+
+
+def _as_pool(records: Iterator[Record], info: PoolInfo, fields: Mapping[str, str]) -> Iterator[Recorded]:
     first, records = _peek(mapped(records, fields) if fields else records, info)
     return read_lines_of_samples(records) if holds_lists(first) else read_rows(records, info)
 

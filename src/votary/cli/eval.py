@@ -1,0 +1,121 @@
+"""votary eval"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from votary.cli.eval_options import with_reading_flags
+from votary.cli.options import Json, parse_prices
+from votary.cli.output import out, print_json, say
+from votary.core.display import printable
+from votary.core.errors import InputError
+
+if TYPE_CHECKING:
+    from votary.evaluation.tables import Section
+
+_STANDARD_OUTPUT = Path("-")
+
+
+def _output(help: str) -> Any:
+    return typer.Option(metavar="OUT", help=help, rich_help_panel="Output", show_default=False)
+
+
+@with_reading_flags
+def eval(
+    reading: dict[str, Any],
+    files: Annotated[
+        list[Path], typer.Argument(help="Run logs, pools, or other tools' output. Several are compared with the first.")
+    ],
+    k: Annotated[
+        str | None, typer.Option("--k", "-k", metavar="1,8,64", help="Or `all`. Default: the powers of two, and n.")
+    ] = None,
+    min_samples: Annotated[int, typer.Option(metavar="N", help="Leave out the questions with fewer samples.")] = 1,
+    prices: Annotated[
+        list[str] | None,
+        typer.Option(metavar="IN,OUT", help="What a million input and output tokens cost: once, or for each file."),
+    ] = None,
+    json: Json = False,
+    html: Annotated[Path | None, _output("Write a report that opens offline.")] = None,
+    markdown: Annotated[Path | None, _output("Write the tables as Markdown. `-` is standard output.")] = None,
+    csv: Annotated[Path | None, _output("Write a row for each figure.")] = None,
+    questions_csv: Annotated[Path | None, _output("Write a row for each question.")] = None,
+) -> None:
+    """Score recorded samples: pass@k, maj@k and pass^k with intervals, and what more samples would buy.
+
+    Example: `votary eval run.jsonl --k 1,4,16 --html report.html`
+    """
+    from votary.evaluation.api import evaluate, sections
+
+    targets = [path for path in (html, markdown, csv, questions_csv) if path]
+    _check_targets(targets, [*files, *filter(None, [reading["golds"]])], json)
+    pairs = [parse_prices(each) for each in prices] if prices else None
+    evaluation = evaluate(files, k=_parse_k(k), min_samples=min_samples, prices=pairs, **reading)
+
+    _write(html, evaluation.to_html)
+    _write(markdown, evaluation.to_markdown)
+    _write(csv, evaluation.to_csv)
+    _write(questions_csv, partial(evaluation.to_csv, per_question=True))
+    if json:
+        print_json(evaluation.to_dict())
+    for number, section in enumerate(sections(evaluation)):
+        if json or _STANDARD_OUTPUT in (html, csv, questions_csv):
+            for note in section.notes:
+                say(f"{section.title}: {note}")
+        elif markdown != _STANDARD_OUTPUT:
+            _show(section, first=number == 0)
+
+
+def _parse_k(text: str | None) -> list[int] | Literal["all"] | None:
+    if text is None:
+        return None
+    if text == "all":
+        return "all"
+    try:
+        return [int(each) for each in text.strip(", ").split(",")]
+    except ValueError:
+        raise InputError(f"--k takes whole numbers, such as 1,8,64, or `all`, not {text!r}.") from None
+
+
+def _check_targets(targets: list[Path], inputs: list[Path], json: bool) -> None:
+    if targets.count(_STANDARD_OUTPUT) + json > 1:
+        raise InputError("Only one form of the result can go to standard output. Name files for the others.")
+    taken = {path.resolve() for path in inputs}
+    for path in targets:
+        if path.resolve() in taken:
+            raise InputError(f"{path} is also an input or another output, and would be overwritten. Name a new file.")
+        taken.add(path.resolve())
+
+
+def _write(path: Path | None, render: Callable[[], str]) -> None:
+    if path == _STANDARD_OUTPUT:
+        print(render(), end="")
+    elif path:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place.") from None
+        say(f"Wrote {path}")
+
+
+def _show(section: "Section", *, first: bool) -> None:
+    out.print(Text(("" if first else "\n") + section.title, "bold"), soft_wrap=True)
+    out.print(section.facts, soft_wrap=True)
+    for caption, header, rows in section.tables:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        for name in header:
+            table.add_column(name, justify="right", overflow="fold")
+        for row in rows:
+            table.add_row(*map(Text, row))
+        out.print("", table, Text(caption, "dim"))
+    if section.findings or section.notes:
+        out.print()
+    for mark, style, sentences in (("•", "", section.findings), ("!", "yellow", section.notes)):
+        for sentence in sentences:
+            out.print(Text(f"{mark} {printable(sentence)}", style), soft_wrap=True)

@@ -1,0 +1,110 @@
+"""What is kept of each question once it is graded: enough for every metric, and none of the texts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from votary.core.sample import text_of
+from votary.evaluation.grading import Graded
+from votary.evaluation.judging import NO_GROUP
+from votary.stats.intervals import Floats
+
+_QUESTION_CHARS = 2000
+_ANSWER_CHARS = 200
+_NO_ACCIDENT = 80
+"""Two texts of this many characters are not the same by chance."""
+
+
+class Weights(NamedTuple):
+    """Every sample of a question that has scores or log-probabilities. NaN stands for one that is missing."""
+
+    groups: NDArray[np.int32]
+    right: NDArray[np.bool_]
+    scores: Floats
+    logprobs: Floats
+    """For each token, where the tokens were counted."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Outcome:
+    id: str
+    text: str
+    """The start of the question."""
+    fingerprint: int | None
+    """Equal for questions with the same text."""
+    gold: str | None
+    options: int
+    n: int
+    right: int
+    has_answers: bool
+    answers: tuple[str, ...]
+    """One spelling for each vote group, by its number."""
+    votes: tuple[int, ...]
+    credit: dict[int, float]
+    """The share of a group's samples that are right, where any is. Only a file's labels make it less than 1."""
+    right_unanswered: int
+    cut_off: int | None
+    duplicates: int
+    tokens: float | None
+    """Output tokens for each sample, on average."""
+    cost: float | None
+    weights: Weights | None
+    result_right: bool | None
+    result_tokens: float | None
+
+    @property
+    def unanswered(self) -> int:
+        return self.n - sum(self.votes)
+
+    @property
+    def leader(self) -> int | None:
+        """The group with the most votes."""
+        return self.votes.index(max(self.votes)) if self.votes else None
+
+
+def outcome_of(graded: Graded, right: list[bool]) -> Outcome:
+    question, groups = graded.question, graded.groups
+    votes, right_votes = Counter(groups), Counter(compress(groups, right))
+    del votes[NO_GROUP]
+    right_unanswered = right_votes.pop(NO_GROUP, 0)
+    spelling = dict(zip(reversed(groups), reversed(graded.answers or ()), strict=False))
+    text = question.question if isinstance(question.question, str) else "\n".join(map(text_of, question.question))
+    long_texts = [each for each in graded.texts or () if each and len(each) >= _NO_ACCIDENT]
+    return Outcome(
+        id=question.id,
+        text=text[:_QUESTION_CHARS],
+        fingerprint=hash((*text.split(), *(question.choices or ()))) if text else None,
+        gold=" | ".join(question.gold) if isinstance(question.gold, list) else question.gold,
+        options=len(question.choices or ()),
+        n=len(groups),
+        right=sum(right),
+        has_answers=graded.answers is not None,
+        answers=tuple([(spelling[group] or "")[:_ANSWER_CHARS] for group in votes]),
+        votes=tuple(votes.values()),
+        credit={group: count / votes[group] for group, count in right_votes.items()},
+        right_unanswered=right_unanswered,
+        cut_off=None if graded.cut_off is None else sum(graded.cut_off),
+        duplicates=len(long_texts) - len(set(long_texts)),
+        tokens=_mean(graded.output_tokens),
+        cost=_mean(graded.costs),
+        weights=_weights(graded, right) if graded.scores or graded.logprobs else None,
+        result_right=graded.result_right,
+        result_tokens=(graded.result or {}).get("usage", {}).get("output_tokens"),
+    )
+
+
+def _mean(values: list[int | None] | list[float | None] | None) -> float | None:
+    known = len(values) - values.count(None) if values else 0
+    return sum(filter(None, values)) / known if values and known else None
+
+
+def _weights(graded: Graded, right: list[bool]) -> Weights:
+    scores, logprobs, tokens = (
+        np.array(values or [None] * len(right), float)
+        for values in (graded.scores, graded.logprobs, graded.output_tokens)
+    )
+    return Weights(np.array(graded.groups, np.int32), np.array(right), scores, logprobs / np.fmax(tokens, 1))

@@ -1,0 +1,209 @@
+"""The figures of one file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from votary.core.display import counted
+from votary.core.errors import InputError
+from votary.evaluation.curves import BEST_OF, ESTIMATED, MAJ, PASS, SCORE_VOTE, Curves, doublings
+from votary.evaluation.diagnosis import Finding, diagnose
+from votary.evaluation.excerpts import Excerpts
+from votary.evaluation.grading import Graded
+from votary.evaluation.outcomes import Outcome, outcome_of
+from votary.pools.pool import PoolInfo, some_of
+from votary.stats.forecast import Point, forecast_pass, forecast_vote
+from votary.stats.intervals import Estimate, mean_interval
+
+FORECAST_FROM = 8
+"""With fewer samples than this, a curve is too short to extend."""
+FORECAST_REACH = 4
+"""How many times n a forecast reaches. Its error has been measured that far."""
+
+
+@dataclass(frozen=True, slots=True)
+class StrategyScore:
+    """How the strategy of a run log did, with its mean spending on a question."""
+
+    strategy: str
+    accuracy: Estimate
+    questions: int
+    samples: float
+    output_tokens: float | None
+
+
+@dataclass(kw_only=True)
+class Run:
+    file: str
+    format: str
+    model: str | None
+    temperature: float | None
+    questions: int
+    samples: int
+    n: int
+    """The fewest samples that a question has."""
+    n_max: int
+    unanswered: float | None
+    """A share of the samples, as is `cut_off`. None where the file does not say."""
+    cut_off: float | None
+    tokens_per_sample: float | None
+    cost_per_sample: float | None
+    stopped_early: bool
+    k: list[int] = field(default_factory=list)
+    metrics: dict[str, Estimate] = field(default_factory=dict)
+    """By name, such as `maj@8`."""
+    missing: dict[str, str] = field(default_factory=dict)
+    """The metrics that were asked for and do not exist, each with the reason."""
+    forecast: dict[str, float] = field(default_factory=dict)
+    strategy: StrategyScore | None = None
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    label: str = field(default="", repr=False)
+    curves: Curves = field(repr=False)
+    excerpts: Excerpts = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name not in ("label", "curves", "excerpts")}
+        return plain | {
+            "metrics": {name: _with_mark(name, each) for name, each in self.metrics.items()},
+            "strategy": self.strategy and asdict(self.strategy) | {"accuracy": self.strategy.accuracy._asdict()},
+            "findings": [each._asdict() for each in self.findings],
+        }
+
+
+def _with_mark(name: str, estimate: Estimate) -> dict[str, Any]:
+    return estimate._asdict() | ({"estimated": True} if name.startswith(ESTIMATED) else {})
+
+
+def score(
+    info: PoolInfo, questions: Iterable[Graded], *, ks: Sequence[int] | str | None, min_samples: int, text_budget: int
+) -> Run:
+    """`ks` is a list, `"all"`, or None for the powers of two."""
+    excerpts = Excerpts(text_budget)
+    curves = Curves(_outcomes(info, questions, min_samples, excerpts))
+    run = _described(info, curves, excerpts)
+    asked = doublings(curves.n) if ks is None else range(1, curves.n + 1) if isinstance(ks, str) else ks
+    run.k = [] if info.stopped_early else [k for k in asked if k <= curves.n]
+    run.missing = {metric + str(k): _why_not(run, k) for k in asked if k not in run.k for metric in curves.metrics}
+    if MAJ not in curves.metrics:
+        run.missing |= dict.fromkeys((MAJ + str(k) for k in run.k), "There are labels, but no answers to vote on.")
+    for metric in curves.metrics if run.k else ():
+        run.metrics |= {metric + str(k): each for k, each in zip(run.k, curves.estimates(metric, run.k), strict=True)}
+    if not info.stopped_early:
+        run.forecast, run.findings = _forecast(curves), diagnose(curves)
+        _note_oddities(info, curves)
+    run.notes = info.notes
+    return run
+
+
+def _outcomes(info: PoolInfo, questions: Iterable[Graded], min_samples: int, excerpts: Excerpts) -> list[Outcome]:
+    outcomes, ungraded = [], 0
+    for graded in questions:
+        if graded.right is None:
+            ungraded += 1
+            info.note("Questions with no gold and no labels, which are left out", graded.question.id)
+        elif len(graded) < min_samples:
+            info.note(f"Questions with under {min_samples} samples, which are left out", graded.question.id)
+        else:
+            outcomes.append(outcome_of(graded, graded.right))
+            excerpts.offer(graded, graded.right, outcomes[-1])
+    if outcomes:
+        return outcomes
+    if ungraded and info.programs:
+        raise InputError(f"{info.name} holds programs, and nothing says which pass. Name the file of their results.")
+    if ungraded:
+        raise InputError(
+            f"Nothing in {info.name} says which samples are right. Give each question a `gold` or each sample a "
+            "`correct`, name those fields with --field gold=NAME or --field correct=NAME, or join golds by id with "
+            "--golds FILE."
+        )
+    raise InputError(" ".join([f"{info.name} holds no question to score.", *info.notes]))
+
+
+def _described(info: PoolInfo, curves: Curves, excerpts: Excerpts) -> Run:
+    outcomes = curves.outcomes
+    samples = sum(each.n for each in outcomes)
+    cut_off = [each.cut_off for each in outcomes if each.cut_off is not None]
+    return Run(
+        file=info.name,
+        format=info.format,
+        model=info.model,
+        temperature=info.temperature,
+        questions=len(outcomes),
+        samples=samples,
+        n=curves.n,
+        n_max=max(each.n for each in outcomes),
+        unanswered=sum(each.unanswered for each in outcomes) / samples if MAJ in curves.metrics else None,
+        cut_off=sum(cut_off) / samples if cut_off else None,
+        tokens_per_sample=known_mean(each.tokens for each in outcomes),
+        cost_per_sample=known_mean(each.cost for each in outcomes),
+        stopped_early=info.stopped_early,
+        strategy=_strategy(info, outcomes),
+        curves=curves,
+        excerpts=excerpts,
+    )
+
+
+def known_mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _strategy(info: PoolInfo, outcomes: list[Outcome]) -> StrategyScore | None:
+    if not (finished := [each for each in outcomes if each.result_right is not None]):
+        return None
+    return StrategyScore(
+        strategy=str(info.settings.get("strategy")),
+        accuracy=mean_interval([bool(each.result_right) for each in finished]),
+        questions=len(finished),
+        samples=fmean(each.n for each in finished),
+        output_tokens=known_mean(each.result_tokens for each in finished),
+    )
+
+
+def _why_not(run: Run, k: int) -> str:
+    if run.stopped_early:
+        return (
+            "A stopping rule or a budget chose how many samples each question got, so they are not a fair draw. "
+            "Record them with vote(n=...) and neither."
+        )
+    if k > run.n_max:
+        return f"No question has more than {counted(run.n_max, 'sample')}. Draw more, or lower k."
+    short = [f"{each.id} has {each.n}" for each in run.curves.outcomes if each.n < k]
+    return (
+        f"Too few samples for {counted(len(short), 'question')} ({some_of(short)}). "
+        f"Draw more, or leave such questions out with --min-samples {k}."
+    )
+
+
+def _forecast(curves: Curves) -> dict[str, float]:
+    if (n := curves.n) < FORECAST_FROM:
+        return {}
+    forecast, known = dict[str, float](), [n // FORECAST_REACH, n]
+    for metric, extend in ((PASS, forecast_pass), (MAJ, forecast_vote)):
+        if metric in curves.metrics:
+            earlier, last = map(Point, known, curves.means(metric, known))
+            for k in (2 * n, FORECAST_REACH * n):
+                forecast[metric + str(k)] = min(extend(earlier, last, k), forecast.get(PASS + str(k), 1.0))
+    return forecast
+
+
+def _note_oddities(info: PoolInfo, curves: Curves) -> None:
+    outcomes, metrics = curves.outcomes, curves.metrics
+    if fewest := [each.id for each in outcomes if each.n == curves.n] * any(each.n > curves.n for each in outcomes):
+        info.note(
+            f"The questions differ in their number of samples, so k stops at {curves.n}, which is all that "
+            f"{len(fewest):,} of them have ({some_of(fewest)}). Every sample is used."
+        )
+    if SCORE_VOTE in metrics and curves.negative_scores:
+        info.note("Some scores are negative, so the weighted vote takes all of them through the logistic function.")
+    for each in outcomes:
+        if BEST_OF in metrics and (each.weights is None or np.isnan(each.weights.scores).any()):
+            info.note("Questions with samples that have no score, which rank last and weigh nothing", each.id)
+        if MAJ in metrics and any(credit < 1 for credit in each.credit.values()):
+            info.note("Questions where one answer has both labels, and earns its share of right ones", each.id)
+        if MAJ in metrics and each.right_unanswered:
+            info.note("Questions with a sample that is labelled right, but has no answer to vote with", each.id)
