@@ -5,7 +5,7 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from votary.answers.formula.reading import MAX_LENGTH
-from votary.answers.prose import breaks_off, is_placeholder, refuses, trimmed
+from votary.answers.prose import MAX_PROSE, breaks_off, is_placeholder, refuses, trimmed
 from votary.answers.rules import SAME, WITHHELD, Rules
 from votary.answers.statements import Form, Statement, find_statements
 from votary.core.kind import Kind, Reading
@@ -70,7 +70,8 @@ class BuiltinKind(Kind):
         reading = self.mentioned(text)
         if not reading or not reading.span:
             return reading
-        return WITHHELD if refuses(text[max(0, reading.span[0] - 100) :]) else replace(reading, marked=False)
+        sentence_start = max(text.rfind(stop, 0, reading.span[0]) for stop in (". ", "\n"))
+        return WITHHELD if refuses(text[sentence_start + 1 :][-MAX_PROSE:]) else replace(reading, marked=False)
 
     def states_only(self, text: str, answer: str) -> bool:
         """Whether `text` declares `answer` outright, and declares nothing else."""

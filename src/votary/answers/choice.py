@@ -15,9 +15,7 @@ from votary.answers.statements import Statement
 from votary.core.kind import Reading
 
 _HALF_WIDTH = str.maketrans("ＡＢＣＤＥＦＧＨＩＪ（）", "ABCDEFGHIJ()")
-_DECORATION = (
-    r"""(?:[\s*_`"'“”‘’$(\[{<:【「]|\\[a-z]+|\\[(\[ ,;]|(?i:the[ ])?(?i:option|choice|letter|answer)\b|选项|選項)*+"""
-)
+_DECORATION = r"""(?:[\s*_`"'“”‘’$(\[{<:【「]|\\(?:text|math|box|disp|left|quad)[a-z]*|\\[(\[ ,;]|(?i:the[ ])?(?i:option|choice|letter|answer)\b|选项|選項)*+"""
 _CLOSING = r"""(?:[*_`"'”’$)\]}>】」]|\\[)\]])*+"""
 _LINK = r"(?:because|since|as|is|was|and|or|which|but|for|seems|fits|would|with)\b"
 # A letter with a word after it is an article or a pronoun: "A careful reading", "I think", "a gas".
@@ -120,7 +118,7 @@ class Choice(BuiltinKind):
         for clause in reversed(standing):
             if _AFFIRMS.search(clause[0]) and (reading := self._referred(clause)):
                 return reading
-        is_survey = len(set(re.findall(r"(?m)^\W*(?:[Oo]ption )?([A-Z])[.):]", text[-3000:]))) > 1
+        is_survey = len(set(re.findall(r"(?m)^[^\w\n]*(?:[Oo]ption )?([A-Z])[.):]", text[-3000:]))) > 1
         if standing and standing[0].start() == 0 and not is_survey and _OPENING.match(standing[0][0]):
             return self.opening(text, *spans[0])
         last = [clause for clause in standing if clause.start() >= spans[-1][0]]

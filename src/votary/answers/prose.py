@@ -11,7 +11,7 @@ DISPLAY_MATH = r"\$\$[^$]++\$\$ | \\\[ (?:(?!\\[][]).)*+ \\\] | \\begin (?:(?!\\
 
 _SENTENCE_END = re.compile(
     rf"""(?P<display>{DISPLAY_MATH})                                     # matched only to be skipped
-    | \r?\n | [。！？] | </
+    | \r?\n | [。！？] | </ | (?<=[]$}}]) (?: (?<=\.\\\]) | (?<=\.\$)(?!\$) | (?<=\.\$\$) | (?<=\*\}})(?=\ ?[A-Z]) )
     | \. (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|Rs|sq)\.) (?<!approx\.)
          (?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Aug|Oct|Nov|Dec)\.) (?=[*_"”')]{{0,9}}(?:\s|$))
     | \. (?=[*_]{{0,9}}\ ?(?:\r?\n|$) | \ (?:The|This|That|Its?|In|He|She|They|We|I|So|There|Option|But|However)\b)
@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REFUSAL = re.compile(
-    r"""\b(?: i(?:\ really|\ honestly)?\ (?:do\ not|don't)\ (?:know|have) | i\ give\ up | no\ (?:idea|clue)
+    r"""\b(?: i(?:\ really|\ honestly)?\ (?:do\ not|don't)\ (?:know|have\ enough) | i\ give\ up | no\ (?:idea|clue)
             | (?:i|we)\ (?:cannot|can't|can\ not|could\ not|couldn't|won't|will\ not)
                 \ (?:answer|help|assist|determine|tell|say|solve|provide|decide|give|find|know|be\ sure|calculate|do)
             | i(?:'m|\ am)\ (?:not\ (?:sure|able|certain)|unable|unsure)
@@ -79,7 +79,8 @@ def breaks_off(text: str) -> bool:
 
 def is_talk(text: str) -> bool:
     """Whether `text` reads as a sentence rather than as a bare answer."""
-    return len(text) > 300 or "\n" in text or bool(_TALK.search(text))
+    is_sentence = text[:1].isupper() and text.endswith(".") and sum(word.islower() for word in text.split()) > 3
+    return is_sentence or len(text) > 300 or "\n" in text or bool(_TALK.search(text))
 
 
 def is_placeholder(text: str) -> bool:

@@ -34,6 +34,12 @@ def asked_scale(question: str) -> str:
     return scale[1] if scale else ""
 
 
+def asked_noun(question: str) -> str:
+    """The "apple" of "how many apples?", or ""."""
+    noun = _search(r"\bhow many (?:more )?([a-z]{3,}?)s?\b", question)
+    return noun[1] if noun else ""
+
+
 def demands_yes_or_no(question: str) -> bool:
     return bool(_search(_YES_OR_NO, question)) and not _search(
         r"\bhow many\b|\bmaybe\b|\bunknown\b|\buncertain\b", question

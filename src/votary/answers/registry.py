@@ -68,10 +68,11 @@ def _pick(question: str, options: Options, golds: list[str]) -> str:
         return "choice"
     if not golds:
         return "bool" if demands_yes_or_no(question) else "auto"
-    picks = {_pick_for(gold, question) for gold in golds}
-    if len(picks) == 1:
-        return picks.pop()
-    return "math" if picks == {"number", "math"} else "text"
+    pick = _pick_for(golds[0], question)
+    for gold in golds[1:]:
+        if pick != "text" and (other := _pick_for(gold, question)) != pick:
+            pick = "math" if {pick, other} == {"number", "math"} else "text"
+    return pick
 
 
 def _pick_for(gold: str, question: str) -> str:

@@ -10,9 +10,9 @@ from votary.core.kind import Kind, Reading
 WINDOW = 50_000
 """The most characters that a kind is given to read."""
 
-_TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think")
+_TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "scratchpad", "seed:think", "THINK", "Think")
 _REASONING = [
-    *((f"<{tag}>", f"</{tag}>") for name in _TAGS for tag in (name, name.upper(), name.title())),
+    *((f"<{tag}>", f"</{tag}>") for tag in _TAGS),
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),

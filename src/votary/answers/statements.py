@@ -48,7 +48,7 @@ _UNASSERTED = re.compile(
 _ABOUT_THE_ANSWER = re.compile(
     r"""(?: not | (?:in)?correct | wrong | (?:un)?clear | helpful | useful | obvious | consistent | reasonable | valid
           | verified | confirmed | based | given | found | obtained | derived | supported | provided | shown | expressed
-          | rounded | as\ follows | below | above | the\ (?:same|following) | in\ the\ form | going | to | what | one\ of
+          | rounded | as\ follows | below | above | the\ (?:same|following) | in\ [^\n]{0,20}form(?:at)? | going | to | what | one\ of
           | already | simple | straightforward | unique | an?\ (?:\w+\ )?(?:integer|number|fraction) )\b""",
     re.VERBOSE,
 )

@@ -32,8 +32,10 @@ class Algebra(Evaluator):
             samples = tuple(self._sample(node, point) for point in POINTS)
             if not any(samples):
                 raise Undefined
-            is_constant = len(set(samples)) == 1
-            return Value("scalar", samples[0] if is_constant else f"<{' '.join(samples)}>", samples=samples)
+            if len(set(samples)) > 1:
+                return Value("scalar", f"<{' '.join(samples)}>", samples=samples)
+            constant = self.at(node, 0)  # as sin² x + cos² x is
+            return rational(constant) if isinstance(constant, Fraction) else Value("scalar", samples[0])
         result = self.at(node, None)
         if isinstance(result, Fraction):
             unsigned = node.args[0] if node.op in ("-", "°", "%") else node

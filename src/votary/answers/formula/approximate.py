@@ -82,10 +82,10 @@ def arbitrary(seed: str, low: int, high: int) -> Number:
 
 
 @_exclusive
-def swamps(terms: list[Number]) -> bool:
+def swamps(terms: list[Number], *, at_least: int = 0) -> bool:
     """Whether one term of a sum is so small beside another that the digits compared would not show it."""
     sizes = [abs(_inexact(term)) for term in terms if term]
-    return bool(sizes) and max(sizes) > min(sizes) * 10 ** (DIGITS - 10)
+    return bool(sizes) and max(sizes) > max(min(sizes), at_least) * 10 ** (DIGITS - 10)
 
 
 @_exclusive

@@ -110,7 +110,7 @@ class Evaluator:
             if (result := _exact(op, args)) is not None:
                 self.spend(_bits(result) // 200)
                 return Fraction(result)
-        if op in _STEPPED or (op == "+" and self.point is None and approximate().swamps(args)):
+        if op in _STEPPED or (op == "+" and self._swamps(args)):
             raise OverflowError
         self.spend(1 if op in ("+", "-", "*", "reciprocal") else 8)
         result = approximate().compute(op, args)
@@ -123,6 +123,12 @@ class Evaluator:
         ):
             raise Undefined
         return result
+
+    def _swamps(self, terms: list[Number]) -> bool:
+        """As 10^60 swamps √2. What a power of x hides at one point, it shows at another."""
+        if self.point is None:
+            return bool(approximate().swamps(terms))
+        return self.point == 0 and approximate().swamps(terms, at_least=1)
 
     def _variable(self, name: str) -> Number:
         negative = self.point == 2 or (self.point == 3 and sum(map(ord, name)) % 2)

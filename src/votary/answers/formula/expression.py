@@ -69,7 +69,7 @@ class ExpressionParser(ABC):
             elif self.at_factor() or self.at_function() or (is_numeral(self.peek()) and factors[-1].op == "!"):
                 factors.append(self.power())
             else:
-                return self.with_sign(sign, factors[0] if len(factors) == 1 else apply("*", *factors))
+                return self.with_sign(sign, _product(factors))
 
     def signed(self) -> Node:
         return self.with_sign(self.take(*_SIGNS), self.power())
@@ -198,6 +198,15 @@ class ExpressionParser(ABC):
         while self.at_factor() and self.peek() != "(":
             factors.append(self.power())
         return apply("*", *factors)
+
+
+def _product(factors: list[Node]) -> Node:
+    match factors:
+        case [only]:
+            return only
+        case [Node("numeral") as top, Node("reciprocal", [Node("%", [bottom])])]:  # 1/2% is half a percent
+            return apply("%", quotient(top, bottom))
+    return apply("*", *factors)
 
 
 def _is_letter(token: str) -> bool:

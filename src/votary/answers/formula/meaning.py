@@ -138,6 +138,8 @@ class _Interpreter(Algebra):
         if name and (left.op != "variable" or not right.variables() or stated.shape != "scalar"):
             return replace(stated, label=name)
         zero = difference(left, right)
+        if self.scalar(zero).key == "0":  # an identity, as in "x² - 1 = (x - 1)(x + 1)"
+            return stated
         equation = f"{self.up_to_scale(zero)} = 0"
         if name and name not in right.variables() and (name, right.variables()) != ("x", {"y"}):
             return replace(stated, label=name, equation=equation)
@@ -146,7 +148,8 @@ class _Interpreter(Algebra):
         if names_a_quantity and stated.number is not None and not left.variables() & {"x", "y", "z"}:
             return replace(stated, equation=equation)
         curve = self.solved_for_y(zero) or Value("relation", equation)
-        return replace(curve, equation=equation, aside=stated if name or names_a_quantity else None)
+        is_solved = name or names_a_quantity or (right.variables() and not right.variables() & left.variables())
+        return replace(curve, equation=equation, aside=stated if is_solved else None)
 
     def inequality(self, sides: tuple[Node, ...], operators: list[str]) -> Value:
         at = 1 if len(sides) == 3 or not sides[0].variables() else 0

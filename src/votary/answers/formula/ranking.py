@@ -4,12 +4,15 @@ import re
 
 from votary.answers.formula.spotting import Spot, spots
 from votary.answers.prose import emphasised, sentences
+from votary.answers.question import asked_noun
 
 MAX_SENTENCES = 8
 """How far from the end the answer may stand."""
 
 _LIST_NUMBER = re.compile(r"[\s#*(-]*(?:step )?\d{1,2}(?:\)|\**:(?!\d)|\.?$)", re.IGNORECASE)
-_AFTERTHOUGHT = re.compile(r"\W*(?:note|check|to (?:check|verify)|th(?:is|at) is because|let me know|if you)\b", re.I)
+_AFTERTHOUGHT = re.compile(
+    r"\W*(?:note|check|to (?:check|verify)|th(?:is|at) is because|let me know|if you (?:have|need|want|would))\b", re.I
+)
 _BEFORE_RESULT = re.compile(
     r"(?: \b(?:is|are|was|were|be|equals?|gets?|gives?|total\ of|comes\ to|namely) | [:是为は] ) [\ *]* (?:about\ |approximately\ )? $",
     re.VERBOSE,
@@ -22,7 +25,8 @@ _BEFORE_CIRCUMSTANCE = re.compile(
 _BEFORE_NON_ANSWER = re.compile(
     r"(?:(?:\bnot|n't)(?: be| equal(?: to)?)?|(?:more|less|fewer|greater) than)[ *]+$|[a-zA-Z]$"
 )
-_REASON = re.compile(r"\b(?:because|since|if|when|after|which|as)\b")
+_REASON = re.compile(r"\b(?:because|since|if|when|which is)\b(?![^,]*, )")
+_UPSHOT = re.compile(r"\b(?:so|then|therefore|thus|hence|implies|we (?:have|get))\b")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -45,22 +49,23 @@ def conclusion(text: str, question: str) -> Spot | None:
 
 def _likeliest(candidates: list[Spot], text: str, start: int, end: int, question: str) -> Spot:
     bold = [(start + left, start + right) for left, right in emphasised(text[start:end])]
-    given = set(_DIGITS.findall(question[-2000:]))
+    given, counted = set(_DIGITS.findall(question[-2000:])), asked_noun(question)
     reason = _REASON.search(text, candidates[0].span[1], end)
+    upshot = max((word.end() for word in _UPSHOT.finditer(text, start, end)), default=start)
 
     def signs(spot: Spot) -> tuple[bool, ...]:
         """What speaks for `spot`, the weightiest first."""
         left, right = spot.span
         before, formula = _before(text, spot), text[left:right]
-        is_announced = bool(_BEFORE_RESULT.search(before))
-        is_in_reason = reason is not None and reason.start() < left and "," not in text[reason.end() : left]
         return (
             any(low < right and left < high for low, high in bold),
-            not re.fullmatch(r"[a-zA-Z -]+", formula),  # in digits
-            is_announced or not is_in_reason,
-            is_announced or "=" in formula,
+            left >= upshot,
+            not reason or left < reason.start(),
+            "=" in formula or bool(_BEFORE_RESULT.search(before)),
             not given or not set(_DIGITS.findall(formula)) <= given,
+            bool(counted) and counted in text[left : spot.end].lower(),
             not _BEFORE_CIRCUMSTANCE.search(before),
+            not re.fullmatch(r"[a-zA-Z -]+", formula),  # in digits
         )
 
     return max(reversed(candidates), key=signs)

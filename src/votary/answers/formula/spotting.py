@@ -17,17 +17,17 @@ _LATEX = rf"""{DISPLAY_MATH} | \\\( (?:(?!\\[()]).)*+ \\\)
     | (?<![\d\\])\$ (?:[^$\n\\]|\\.)++ (?<![-+=(])\$(?!\d)             # "$5 and $6" is money
     | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n]"""
 _NUMERAL = rf"\d+ (?:[.,:，．٫٬']\d+)* (?:[eE][-+]?\d+)? | \.\d+ | [负負]?[{HAN}]+(?:分之)? | <<[^<>]*>>"
-_SIGN = rf"""-(?![a-z]{{3}})|(?<![\da-z])- | [+*/^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞⁄{CURRENCY}{SYMBOLS}]
+_SIGN = rf"""[-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log) | [+*^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞⁄{CURRENCY}{SYMBOLS}]
     | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)\ :\ (?=\d)"""
-_NUMBER_WORD = rf"""(?i: (?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
+_NUMBER_WORD = rf"""(?i: (?<!\d\ )(?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
     | (?<=\ ){DENOMINATOR}(?!\ (?:grad|place)) | (?:and\ )?a\ (?:half|third|quarter|hundred|thousand|.illion|dozen)
     | half$ | (?<=[a-z]\ )(?:point|and)(?=\ (?:{CARDINAL})\b)"""
 _OPERATOR_WORD = rf"""{"|".join(sorted(FUNCTIONS - {"min", "sec", "floor"}))}
     | (?i: pi | sqrt | infinity | percent | squared | cubed | factorial | negative | minus | plus
          | (?:the\ )?square\ root\ of | to\ the\ power(?:\ of)? )
     | (?<=\d\ )(?: (?:times|divided\ by|multiplied\ by)(?=\ \d) | (?:over|out\ of)(?=\ \d+\W*$) )"""
-_VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}} | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)
-    | (?!{SHORT_WORDS.replace(" ", "|")})[a-z]{{2}}(?=\ ?[-+=/)]) | (?![aAI]\ [a-z]{{2}})[a-zA-Z]"""
+_VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}}(?<!\(or) | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)
+    | (?!{SHORT_WORDS.replace(" ", "|")})[a-z]{{2}}(?=\ ?[-+=/)]) | (?![aAI]\ (?:[a-z]{{2}}|[\d$]))[a-zA-Z]"""
 
 _CONTENT = (
     rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a \w{{5}})"
@@ -39,12 +39,13 @@ _REMARK = re.compile(
     re.VERBOSE,
 )
 _DESCRIPTION = re.compile(
-    r"""(?: [*_]*[\ -]?
+    r"""(?: [*_]*[\ /-]?
             (?!(?:and|or|because|since|which|as|so|but|if|when|with|is|are|was|were|in(?=\ \w)|for|after|at|from|to)\b)
             [a-zA-Z]+(?:/[a-z]+)?\b ){0,3} [*_]*""",
     re.VERBOSE,
 )
 _UNIT = re.compile(r"[*_]* ?(?:(?:square|sq|cubic) )?([a-zA-Z]+)(?:/[a-z]+| per [a-z]+)?")
+_PREMISE = re.compile(r"\b(?:at|if|for|when|since|with|because|after) $", re.IGNORECASE)  # "If x = 2, y = 5."
 _JOINER = re.compile(
     r"""(?: (?P<hedge> [\ ,.;(]* \b(?i:(?:or|maybe|perhaps|possibly|oder|ou)\b[\ ,]*)+ (?:it's\ |it\ is\ )? | 或者? | または )
           | (?P<range>\ to\ ) | ,?\ and\  | [,;，、]\ ? | 和 | (?P<space>\ ) )
@@ -80,8 +81,8 @@ def spot_at(text: str, position: int, *, in_prose: bool = False) -> Spot | None:
         if not following or not _has_content(text, following):
             break
         if joiner["space"]:  # "2 hours 30 minutes"
-            joins = all(unit_named(text[slice(*each.span)].split()[-1]) for each in (spot, following))
-        elif joiner["range"]:
+            joins = all(_is_measure(text[slice(*span)]) for span in (spot.parts[-1], following.span))
+        elif joiner["range"] or _PREMISE.search(text, max(0, position - 10), position):
             joins = not in_prose
         else:
             joins = bool(joiner["hedge"]) or not following.is_described or (spot.is_described and not in_prose)
@@ -113,6 +114,11 @@ def _run() -> re.Pattern[str]:
 
 def _has_content(text: str, spot: Spot) -> bool:
     return bool(re.search(_CONTENT, text[slice(*spot.span)]))
+
+
+def _is_measure(text: str) -> bool:
+    number, _, unit = text.partition(" ")
+    return number.isdigit() and bool(unit_named(unit))
 
 
 def _single(text: str, position: int) -> Spot | None:

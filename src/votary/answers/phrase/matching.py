@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from votary.answers.phrase.spotting import CONCLUDES
+from votary.answers.phrase.dates import find_dates
+from votary.answers.phrase.spotting import CONCLUDES, phrase_in
 from votary.answers.phrase.words import phrase_key, without_articles, words
 from votary.answers.prose import MAX_PROSE, breaks_off, refuses, sentences
 from votary.answers.rules import SAME, Rules
@@ -20,6 +21,7 @@ _DENIALS = {"not", "isnt", "wasnt", "never", "neither", "nor", "unlike", "non"}
 _MAKE_ANOTHER_NAME = {"north", "south", "east", "west", "new"}
 _SPELLINGS = re.compile(r"(?<=\w{3})(?:(?P<z>is)(?=e[ds]?$|ation|ing$)|(?P<r>our)(?=s?$)|s$)")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|\d)")
+_WORKING = re.compile(r"(?i:\bstep(?: \d|[ -]by[ -]step))|\b(?:Therefore|Thus|Hence|Wait),| = ")
 _HEDGE = re.compile(r"\b(?:either|maybe|perhaps|(?:could|might|may) be)\b.*\bor\b")
 
 
@@ -71,7 +73,12 @@ def match_prose(text: str, gold: str, question: str) -> str | None:
         return "it names the gold but for middle names"
     key_words = set(wanted) - _SMALL
     is_sentence = len(said) >= len(wanted) + 3 or "and" in wanted
-    if is_sentence and 2 <= len(key_words) <= SHORT and _stand_together(said, key_words):
+    if (
+        is_sentence
+        and 2 <= len(key_words) <= SHORT
+        and "".join(key_words).isalpha()
+        and _stand_together(said, key_words)
+    ):
         return "it has the words of the gold close together"
     return None
 
@@ -85,12 +92,16 @@ def _claim(text: str) -> str:
         return ""
     first, last = text[slice(*spans[0])], text[slice(*spans[-1])]
     if breaks_off(text):
-        return first if len(spans) > 1 else ""
+        return first if len(spans) > 1 and not _WORKING.search(text) else ""
     if len(spans) == 1 and (
         refuses(text) or _HEDGE.search(text.lower()) or (" or " in text and len(text.split()) <= 5)
     ):
         return ""
-    return last if CONCLUDES.match(last) else text
+    if not (CONCLUDES.match(last) or _WORKING.search(text)):
+        return text
+    # Steps mention much that they go on to reject.
+    outcome = find_dates(last) and phrase_in(last, "")
+    return outcome.answer if outcome else last
 
 
 @lru_cache(maxsize=128)

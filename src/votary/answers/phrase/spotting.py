@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from votary.answers.phrase.dates import find_dates
+from votary.answers.phrase.dates import find_dates, is_date
 from votary.answers.phrase.wording import plain_phrase
 from votary.answers.phrase.words import words
 from votary.answers.prose import Span, emphasised, is_placeholder, is_talk, refuses, sentences
@@ -66,7 +66,8 @@ def phrase_in(text: str, question: str) -> Reading | None:
             return reading
         if reading and not is_talk(reading.answer):
             found = set(words(reading.answer)) - _EMPTY_WORDS
-            new = found - asked or (found if "or" in asked and len(found) == 1 else set())
+            may_repeat = is_date(reading.answer) or ("or" in asked and len(found) == 1)
+            new = found if may_repeat else found - asked
             if new and len(found) <= MAX_WORDS and len(found - new) <= len(new):
                 return reading
     return None
@@ -76,7 +77,8 @@ def _candidates(sentence: str, *, has_question: bool, is_alone: bool) -> Iterato
     """What is in bold, a date, what follows "is", what comes before it, or a short sentence as a whole."""
     copulas = list(_COPULA.finditer(sentence))
     yield from emphasised(sentence)
-    yield from reversed(find_dates(sentence))
+    dates = find_dates(sentence)
+    yield from sorted(reversed(dates), key=lambda date: all(copula.end() != date[0] for copula in copulas))
     yield from ((copula.end(), len(sentence)) for copula in reversed(copulas))
     if copulas and has_question:
         yield 0, copulas[0].start()

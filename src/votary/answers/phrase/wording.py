@@ -11,19 +11,19 @@ from votary.answers.phrase.dates import is_date
 _WRAPPER = re.compile(rf"(?:{TEXT_COMMAND}|\text|\\boxed|\\mathbf)\s*\{{([^{{}}]*)\}}")
 _EDGES = ' *_`"“”«»「」$:,;'
 _OPERATOR = re.compile(
-    r"""[\\^=*<>√π∞±|] | \+(?!\+?$) | ^[-(\[{] | \d[/!] | \b\w/|/\w\b | ^\w!$
+    r"""[\\^=*<>√π∞±|] | \+(?!\+?$) | ^[-(\[{] | \d[/!] | \b\w/|/\w\b | ^\w!$ | [a-z]\(\w
     | ^[a-z]{1,2}(?:\ -\ [a-z]{1,2})+$ | ^(?:arc)?(?:sin|cos|tan|cot|sec|csc|ln|log|sqrt)h?(?:\W|\w$)""",
     re.VERBOSE,
 )
-_NAME_WITH_DIGITS = re.compile(r"\d{4} ?[-–] ?\d{2,4}$|[A-Z][A-Za-z]*-?\d|[a-zA-Z]{3,}[ ,.]+\d")
+_NAME_WITH_DIGITS = re.compile(r"\d{4} ?[-–] ?\d{2,4}$|[A-Z][A-Za-z]*-?\d|[a-zA-Z]{3,}[ ,.]+\d|[a-z]{4,}-\d")
 _LEADS_TO_A_NUMBER = re.compile(r"\b(?:is|are|about|approximately|exactly|roughly|minus|negative|USD|EUR|Rs)\b|:", re.I)
 
 
 def plain_phrase(written: str) -> str:
     """`written` without LaTeX wrappers, emphasis, quotes and a full stop."""
     text = _WRAPPER.sub(r"\1", _WRAPPER.sub(r"\1", written[:MAX_LENGTH]))
-    text = " ".join(re.sub(r"\\[][()]|\*\*", "", text.replace("\\ ", " ")).split()).strip(_EDGES)
-    text = text.rstrip(".。!" + _EDGES)
+    text = " ".join(re.sub(r"\\[][()]|(?<!\w)\*\*|\*\*(?!\w)", "", text.replace("\\ ", " ")).split()).strip(_EDGES)
+    text = re.sub(r"^(?i:final )?[Aa]nswer: ?(?=.)", "", text.rstrip(".。!" + _EDGES))
     is_enclosed = len(text) > 2 and text[0] + text[-1] in ("''", "‘’", "[]") and "," not in text
     return text[1:-1] if is_enclosed else text
 
