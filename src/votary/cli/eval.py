@@ -15,6 +15,7 @@ from votary.cli.options import Json, parse_prices
 from votary.cli.output import out, print_json, say
 from votary.core.display import printable
 from votary.core.errors import InputError
+from votary.pools.files import write_text
 
 if TYPE_CHECKING:
     from votary.evaluation.tables import Section
@@ -96,11 +97,7 @@ def _write(path: Path | None, render: Callable[[], str]) -> None:
     if path == _STANDARD_OUTPUT:
         print(render(), end="")
     elif path:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place.") from None
+        write_text(path, render())
         say(f"Wrote {path}")
 
 

@@ -10,7 +10,7 @@ from votary.core.errors import InputError, check_number, unknown_name
 from votary.core.kind import Kind
 from votary.core.sample import Prices
 from votary.evaluation import workers
-from votary.evaluation.judging import Marks, Rules, judge_for, mark
+from votary.evaluation.judging import Marks, Rules, judge_for, mark, reads_texts
 from votary.pools.columns import CUT_OFF
 from votary.pools.importers import File, PoolSource, open_pool
 from votary.pools.pool import PoolInfo, Recorded
@@ -89,12 +89,7 @@ def grade_pool(
     info.prices = given_prices or info.prices
     rules = _rules(info, options)
     labelled = (recorded for each in questions if len(recorded := _without_unlabelled(each, info)))
-    # A user's own kind stays in the user's process.
-    marked = (
-        workers.in_order(partial(mark, rules=rules), labelled)
-        if isinstance(rules.kind, str)
-        else ((recorded, mark(recorded, rules)) for recorded in labelled)
-    )
+    marked = workers.in_order(partial(mark, rules=rules), labelled, heavy=partial(reads_texts, rules=rules))
     return info, (_graded(*each, info, rules, given_prices, keep_texts) for each in marked)
 
 

@@ -65,6 +65,12 @@ def mark(recorded: Recorded, rules: Rules) -> Marks:
     return Marks(answers, groups, labels or graded, errors, result_right, judge.gold_unreadable)
 
 
+def reads_texts(recorded: Recorded, rules: Rules) -> bool:
+    """Whether `mark` has texts to read, which other processes could do. A user's own kind stays in this one."""
+    unread = "text" in recorded.columns and (rules.reread or "answer" not in recorded.columns)
+    return unread and not rules.programs and isinstance(rules.kind, str)
+
+
 def _answers(
     columns: dict[str, list[Any]], judge: "Judge", rules: Rules, errors: dict[int, str]
 ) -> list[str | None] | None:
@@ -106,9 +112,8 @@ def _grouped(
         group_of[answer] = numbers.setdefault(found[0], len(numbers))
         if found[1]:
             right.add(answer)
-    if void:
-        answers = [None if answer in void else answer for answer in answers]
-    return answers, [group_of.get(answer, NO_GROUP) for answer in answers], [answer in right for answer in answers]
+    groups, verdicts = list(map(group_of.__getitem__, answers)), list(map(right.__contains__, answers))
+    return [None if answer in void else answer for answer in answers] if void else answers, groups, verdicts
 
 
 class Judge:

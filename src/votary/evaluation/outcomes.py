@@ -71,7 +71,9 @@ def outcome_of(graded: Graded, right: list[bool]) -> Outcome:
     votes, right_votes = Counter(groups), Counter(compress(groups, right))
     del votes[NO_GROUP]
     right_unanswered = right_votes.pop(NO_GROUP, 0)
-    spelling = dict(zip(reversed(groups), reversed(graded.answers or ()), strict=False))
+    answers, first = graded.answers or [], 0
+    # Groups are numbered as they first appear, so each search goes on from the last.
+    spellings = [answers[first := groups.index(group, first)] or "" for group in votes]
     text = question.question if isinstance(question.question, str) else "\n".join(map(text_of, question.question))
     long_texts = [each for each in graded.texts or () if each and len(each) >= _NO_ACCIDENT]
     return Outcome(
@@ -83,7 +85,7 @@ def outcome_of(graded: Graded, right: list[bool]) -> Outcome:
         n=len(groups),
         right=sum(right),
         has_answers=graded.answers is not None,
-        answers=tuple([(spelling[group] or "")[:_ANSWER_CHARS] for group in votes]),
+        answers=tuple([spelling[:_ANSWER_CHARS] for spelling in spellings]),
         votes=tuple(votes.values()),
         credit={group: count / votes[group] for group, count in right_votes.items()},
         right_unanswered=right_unanswered,

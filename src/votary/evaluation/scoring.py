@@ -182,7 +182,7 @@ def _why_not(run: Run, k: int) -> str:
 def _forecast(curves: Curves) -> dict[str, float]:
     if (n := curves.n) < FORECAST_FROM:
         return {}
-    forecast, known = dict[str, float](), [n // FORECAST_REACH, n]
+    forecast, known = dict[str, float](), [max(k for k in doublings(n) if k <= n / FORECAST_REACH), n]
     for metric, extend in ((PASS, forecast_pass), (MAJ, forecast_vote)):
         if metric in curves.metrics:
             earlier, last = map(Point, known, curves.means(metric, known))

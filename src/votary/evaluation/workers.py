@@ -1,29 +1,29 @@
 """Mapping a function over a stream on every core, once that is worth starting processes for."""
 
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from time import process_time
+from time import perf_counter
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 WORTH_SECONDS = 1.0
-"""Processes start when the work has taken this much longer than making its items did."""
+"""Processes start once heavy items have taken this long."""
 _BATCH_SECONDS = 0.05
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+def in_order(work: Callable[[T], R], items: Iterable[T], *, heavy: Callable[[T], bool]) -> Iterator[tuple[T, R]]:
     """Each item with `work(item)`. Only a few batches of items are held at a time."""
-    items = iter(items)
-    started, working = process_time(), 0.0
+    items, working = iter(items), 0.0
     for done, item in enumerate(items, 1):
-        before = process_time()
+        start = perf_counter()
         result = work(item)
-        working += (now := process_time()) - before
+        working += perf_counter() - start if heavy(item) else 0
         yield item, result
-        if working - (now - started - working) > WORTH_SECONDS:
+        if working > WORTH_SECONDS:
             yield from _on_every_core(work, items, batch_size=1 + int(_BATCH_SECONDS * done / max(working, 1e-3)))
 
 
@@ -53,6 +53,4 @@ def _each(work: Callable[[T], R], batch: list[T]) -> list[R]:
 
 def _ignore_interrupts() -> None:
     """Ctrl-C is for the main process to answer."""
-    import signal
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,10 +1,10 @@
 """The fields of a sample: the names they go by, and their values as people write them."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import repeat
 from types import NoneType
 from typing import Any
 
@@ -15,7 +15,7 @@ from votary.pools.records import field_name
 
 # For each field, the names it goes by. The first one present wins.
 SAMPLE_FIELDS = {
-    "text": ("text", "response", "completion", "generation", "model_output", "model_response", "output", "sample_text"),
+    "text": ("text", "response", "completion", "generation", "model_output", "model_response", "output"),
     "answer": (
         *("predicted_answer", "extracted_answer", "model_answer", "pred_answer", "prediction", "predicted", "pred"),
         "answer",
@@ -28,6 +28,8 @@ SAMPLE_FIELDS = {
     "cost": ("cost",),
     "finish_reason": ("finish_reason", "stop_reason"),
 }
+ESSENTIAL = frozenset({"text", "answer", "correct"})
+"""A sample needs one of these."""
 CUT_OFF = frozenset({"length", "content_filter", "max_tokens", "max_output_tokens", "model_length"})
 UNREAD = ...
 """In place of an answer that is still to be read from the text. None is a text that has no answer."""
@@ -55,7 +57,7 @@ def columns_of(samples: list[dict[str, Any]], fields: dict[str, str]) -> dict[st
     columns = {}
     for field, name in fields.items():
         absent = UNREAD if field == "answer" and "text" in fields else None
-        columns[field] = [sample.get(name, absent) for sample in samples]
+        columns[field] = list(map(dict.get, samples, repeat(name), repeat(absent)))
     return columns
 
 
@@ -66,7 +68,7 @@ def cleaned(columns: dict[str, list[Any]], place_of: Callable[[int], str]) -> di
         ready, convert, expected = _TYPES[field]
         if not ready.issuperset(map(type, values)):
             values = list(_converted(values, convert, f"`{field}` must be {expected}", place_of))
-        if field in ("text", "answer") or values.count(None) < len(values):
+        if field in ("text", "answer") or any(value is not None for value in values):
             clean[field] = values
     return clean
 
@@ -94,8 +96,6 @@ def _response(value: Any) -> str | None:
 
 
 def _answer(value: Any) -> str | None:
-    if isinstance(value, list | dict):
-        return json.dumps(value, sort_keys=True, ensure_ascii=False)
     return value if isinstance(value, str) else None if value != value else as_text(value)
 
 
@@ -126,6 +126,8 @@ def _amount(value: Any) -> float | None:
 
 
 def _count(value: Any) -> int | None:
+    if isinstance(value, list):  # The tokens themselves.
+        return len(value)
     if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
         return int(re.sub(r"\D", "", value))
     return None if (number := _amount(value)) is None else round(number)

@@ -34,7 +34,7 @@ class Golds:
             self._by_position = {}
 
     def __contains__(self, question_id: object) -> bool:
-        return question_id in self._by_id or question_id in self._by_position
+        return question_id in (self._by_id or self._by_position)
 
     def join(self, question: Question, info: PoolInfo) -> Question:
         """`question` with the gold of the same id, else of the same text, else at the position that its id gives."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.pools.columns import SAMPLE_FIELDS, cleaned, columns_of, find_fields
+from votary.pools.columns import ESSENTIAL, SAMPLE_FIELDS, cleaned, columns_of, find_fields
 from votary.pools.pool import Recorded
 from votary.pools.questions import ALIASES, parse_question
 from votary.pools.records import Record, field_name
@@ -25,16 +25,14 @@ def holds_lists(row: dict[str, Any]) -> bool:
     """Whether a record is a question with all its samples, rather than one sample."""
     lists = _lists(row)[0]
     one_each = any(field in find_fields(frozenset(row)) and field not in lists for field in ("text", "correct"))
-    return "samples" in lists or (
-        bool(lists.keys() & {"text", "answer", "correct"}) and ("text" in lists or not one_each)
-    )
+    return "samples" in lists or (bool(lists.keys() & ESSENTIAL) and ("text" in lists or not one_each))
 
 
 def read_lines_of_samples(records: Iterable[Record]) -> Iterator[Recorded]:
     places: dict[str, str] = {}
     for position, (place, row) in enumerate(records):
         lists, used = _lists(row)
-        if not lists.keys() & {"samples", "text", "answer", "correct"}:
+        if not lists.keys() & {"samples", *ESSENTIAL}:
             raise InputError(f"{place}: no samples. Give it a list named `samples`, or remove the line.")
         rest = {name: value for name, value in row.items() if name not in used}
         question = parse_question(Record(place, rest), str(position))
@@ -55,7 +53,7 @@ def _columns(lists: dict[str, list[Any]], place: str) -> dict[str, list[Any]]:
             samples = [sample if isinstance(sample, dict) else {"text": sample} for sample in samples]
         names = frozenset().union(*samples)
         lists = columns_of(samples, find_fields(names)) | lists
-        if not lists.keys() & {"text", "answer", "correct"}:
+        if not lists.keys() & ESSENTIAL:
             raise InputError(
                 f"{place}: its samples have no `text`, `answer` or `correct`, only: {', '.join(sorted(names)):.200}. "
                 "Say which is which, as in --field text=NAME."
@@ -69,7 +67,7 @@ def _lists(row: dict[str, Any]) -> tuple[dict[str, list[Any]], set[str]]:
     used = set()
     candidates, numbered = _candidates(tuple(row))
     for field, name in candidates:
-        if isinstance(values := _as_list(row[name], name), list):
+        if isinstance(values := _as_list(row[name], name), list) and not _is_conversation(values, name):
             objects = field == "text" and any(isinstance(each, dict) and "role" not in each for each in values)
             if (holds := "samples" if objects else field) not in lists:
                 lists[holds] = values
@@ -78,6 +76,11 @@ def _lists(row: dict[str, Any]) -> tuple[dict[str, list[Any]], set[str]]:
         if field not in lists and len(names) > 1:
             lists[field] = [row[name] for name in names]
     return lists, used
+
+
+def _is_conversation(values: list[Any], name: str) -> bool:
+    """A `completion` that is a list of messages is one sample, and `completions` are several."""
+    return not name.endswith("s") and any(isinstance(each, dict) and "role" in each for each in values)
 
 
 def _as_list(value: Any, name: str) -> Any:

@@ -49,11 +49,9 @@ def _dig(value: Any, path: str) -> Any:
     if isinstance(value, list):
         if not step.removeprefix("-").isdecimal():
             items = [_dig(item, path) for item in value]
-            return (
-                [None if item is _ABSENT else item for item in items]
-                if set(map(id, items)) - {id(_ABSENT)}
-                else _ABSENT
-            )
+            if all(item is _ABSENT for item in items):
+                return _ABSENT
+            return [None if item is _ABSENT else item for item in items]
         inner = value[int(step)] if -len(value) <= int(step) < len(value) else _ABSENT
     elif isinstance(value, dict):
         plain = {field_name(name): item for name, item in value.items()}

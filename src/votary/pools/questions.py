@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
@@ -68,7 +69,7 @@ def parse_question(record: Record, default_id: str) -> Question:
     if not isinstance(record.value, Mapping):
         raise InputError(f"{record.place}: expected an object or a string, not {type(record.value).__name__}.")
     row = {field_name(str(name)): value for name, value in record.value.items() if not is_blank(value)}
-    found = {field: next((row[name] for name in names if name in row), None) for field, names in ALIASES.items()}
+    found = {field: row.get(name) for field, name in _names_in(tuple(row)).items()}
 
     options = _options(found["choices"], row, record.place)
     return Question(
@@ -80,6 +81,11 @@ def parse_question(record: Record, default_id: str) -> Question:
     )
 
 
+@lru_cache(maxsize=256)
+def _names_in(present: tuple[str, ...]) -> dict[str, str]:
+    return {field: next((name for name in names if name in present), field) for field, names in ALIASES.items()}
+
+
 def is_blank(value: Any) -> bool:
     return value is None or value == [] or value != value or (isinstance(value, str) and not value.strip())
 
@@ -89,6 +95,8 @@ def as_text(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
+    if isinstance(value, list | dict):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
     return str(value).strip()
 
 
@@ -135,12 +143,12 @@ def _gold(value: Any, labels: list[str]) -> str | list[str] | None:
     if value is None:
         return None
     if isinstance(value, list):
-        return [as_text(alternative) for alternative in value]
+        return [as_text(alternative) for alternative in value if not is_blank(alternative)] or None
     if type(value) is int and 0 <= value < len(labels):  # MMLU gives the right option's index.
         return ascii_uppercase[value]
     if (text := as_text(value)) in labels:
         return ascii_uppercase[labels.index(text)]
-    return text.rpartition("####")[2].strip()  # GSM8K ends a worked solution with `#### gold`.
+    return text.rpartition("####")[2].strip() or None  # GSM8K ends a worked solution with `#### gold`.
 
 
 def _tests(value: Any, entry_point: Any) -> str | None:

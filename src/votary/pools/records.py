@@ -89,10 +89,22 @@ def _json_lines(name: str, lines: Iterable[str]) -> Iterator[Record]:
         try:
             value = parse_json(line.lstrip("\ufeff"), name, number)
         except InputError:
-            if line.endswith("\n") or not line.startswith("{"):
-                raise
-            raise TornLine(place) from None
+            if _breaks_off(line):
+                raise TornLine(place) from None
+            raise
         yield Record(place, value)
+
+
+def _breaks_off(line: str) -> bool:
+    """Whether the last line of a file is sound JSON as far as it goes."""
+    try:
+        _DECODER.decode(line)
+    except json.JSONDecodeError as error:
+        at_the_end = error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.+\\-]{0,12}", line[error.pos :])
+        return bool(at_the_end) and line.startswith("{") and not line.endswith("\n")
+    except (RecursionError, ValueError):
+        pass
+    return False
 
 
 def _whole(path: Path, lines: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from votary.core.errors import InputError
-from votary.pools.columns import cleaned, columns_of, find_fields
+from votary.pools.columns import ESSENTIAL, cleaned, columns_of, find_fields
 from votary.pools.pool import PoolInfo, Recorded
 from votary.pools.questions import ALIASES, as_text, is_blank, parse_question
 from votary.pools.records import Record, field_name
@@ -60,7 +60,7 @@ def _by_question(records: Iterable[Record]) -> Iterator[list[_Row]]:
 def _keyed(records: Iterable[Record]) -> Iterator[tuple[str, _Row]]:
     for place, row in records:
         names = _names(tuple(row))
-        if not names.sample.keys() & {"text", "answer", "correct"}:
+        if ESSENTIAL.isdisjoint(names.sample):
             raise InputError(
                 f"{place}: found no samples among its fields ({', '.join(row):.300}). Name a list `samples`, "
                 "or say which field is which, as in --field text=NAME or --field correct=NAME."

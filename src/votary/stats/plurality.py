@@ -13,6 +13,7 @@ thousands of questions are done together, and as every term is a probability not
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from math import ceil, sqrt
 from typing import NamedTuple
 
@@ -25,9 +26,10 @@ from votary.stats.intervals import Floats
 from votary.stats.subsets import all_among
 
 Ints = NDArray[np.int64]
+Complexes = NDArray[np.complex128]
 
-_NEGLIGIBLE = 1e-17
-_SAMPLES_AT_ONCE = 80_000
+_NEGLIGIBLE = 1e-16
+_SAMPLES_AT_ONCE = 160_000
 
 
 class Contest(NamedTuple):
@@ -55,6 +57,7 @@ def win_chances(n: int, contests: Sequence[Contest], ks: Sequence[int]) -> Float
     distinct = {contest: row for row, contest in enumerate(dict.fromkeys(contests))}
     chances = 1 - all_among(n, [n - contest.votes for contest in distinct], ks)
     rivalled = [contest for contest in distinct if contest.votes and contest.rivals]
+    rivalled.sort(key=lambda contest: len(contest.rivals))  # A batch needs as many points as its most crowded contest.
     at_once = max(16, _SAMPLES_AT_ONCE // n)
     for start in range(0, len(rivalled), at_once):
         batch = rivalled[start : start + at_once]
@@ -74,8 +77,11 @@ class _Arrays(NamedTuple):
 
     @classmethod
     def of(cls, contests: Sequence[Contest]) -> "_Arrays":
-        entries = [(row, *each) for row, contest in enumerate(contests) for each in Counter(contest.rivals).items()]
-        return cls(np.array([contest.votes for contest in contests]), *np.array(entries).T)
+        votes, rivals = zip(*contests, strict=True)
+        sizes = np.fromiter(chain.from_iterable(rivals), np.int64)
+        rows, span = np.repeat(np.arange(len(rivals)), list(map(len, rivals))), sizes.max() + 1
+        entries, times = np.unique(rows * span + sizes, return_counts=True)
+        return cls(np.array(votes), entries // span, entries % span, times)
 
 
 def _lost_in_full(contest: Contest) -> float:
@@ -91,7 +97,7 @@ def _lost(n: int, k: int, arrays: _Arrays) -> Floats:
     z = np.exp(2j * np.pi * np.arange(points // 2 + 1) / points)  # The other roots are their conjugates.
     unbound = (1 - p + p * z) ** np.arange(n + 1)[:, None]
     coefficient = np.where(z == 1, 1, 2) * z**-k
-    coefficient /= (unbound[n] @ coefficient).real
+    coefficient /= (unbound[n] * coefficient).sum().real
 
     # Contests have many entries in common, so each kind of entry is worked out once.
     kinds, kind = np.unique(size * (n + 1) + count, return_inverse=True)
@@ -99,8 +105,9 @@ def _lost(n: int, k: int, arrays: _Arrays) -> Floats:
     fewer = _binomial(0, kind_size, p)[:, None] * np.ones_like(z)
     lost = np.zeros(len(votes))
     for j in range(1, min(k // 2, votes.max(), size.max()) + 1):
-        own = _binomial(j, votes, p)
-        level = _binomial(j, kind_size, p)[:, None] * z**j
+        chance = _binomial(j, np.arange(n + 1), p)
+        own = chance[votes]
+        level = chance[kind_size, None] * z**j
         # A rival that cannot reach j votes is as harmless as a sample with no answer.
         reach = bdtrc(np.minimum(j - 1, kind_size), kind_size, p)
         threat = np.flatnonzero(own[contest] * reach[kind] > _NEGLIGIBLE)
@@ -110,24 +117,26 @@ def _lost(n: int, k: int, arrays: _Arrays) -> Floats:
             u, weights = _quadrature(min(np.add.reduceat(count[threat], starts).max(), k // j - 1))
             live = np.unique(kind[threat])
             factors = (fewer[live, None] + u[:, None] * level[live, None]) ** kind_count[live, None, None]
-            held_off = weights @ _products(factors, np.searchsorted(live, kind[threat]), starts)
+            held_off = _integrals(factors, np.searchsorted(live, kind[threat]), starts, weights)
             others = n - votes[rows]
             harmless = others - np.add.reduceat((size * count)[threat], starts)
-            lost[rows] += own[rows] * ((unbound[others] - unbound[harmless] * held_off) @ (coefficient * z**j)).real
+            not_won = unbound[others] - unbound[harmless] * held_off
+            lost[rows] += own[rows] * np.einsum("cz,z->c", not_won, coefficient * z**j).real
         fewer += level
     return lost
 
 
-def _products(
-    factors: NDArray[np.complex128], chosen: NDArray[np.intp], starts: NDArray[np.intp]
-) -> NDArray[np.complex128]:
-    """The product of each run of `factors[chosen]`. NumPy's `reduceat` is several times slower on short runs."""
+def _integrals(factors: Complexes, chosen: NDArray[np.intp], starts: NDArray[np.intp], weights: Floats) -> Complexes:
+    """The product of each run of `factors[chosen]`, integrated over u."""
+    # `reduceat` is several times slower on such short runs, and `@` wakes threads that cost more than they save.
     lengths = np.diff(starts, append=len(chosen))
-    products = factors[chosen[starts]]
+    longest_first = np.argsort(-lengths)
+    products = factors[chosen[starts[longest_first]]]
     for step in range(1, lengths.max()):
-        longer = np.flatnonzero(lengths > step)
-        products[longer] *= factors[chosen[starts[longer] + step]]
-    return products
+        longer = longest_first[: np.count_nonzero(lengths > step)]
+        products[: len(longer)] *= factors[chosen[starts[longer] + step]]
+    integrals: Complexes = np.einsum("u,cuz->cz", weights, products.view(float)).view(complex)
+    return integrals[np.argsort(longest_first)]
 
 
 def _binomial(j: int, size: Ints, p: float) -> Floats:

@@ -1,13 +1,14 @@
 """Recognising a file of recorded samples. Each importer turns another tool's records into those of a pool."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from votary.core.errors import InputError
-from votary.pools.columns import SAMPLE_FIELDS
+from votary.core.errors import InputError, check_number
+from votary.pools.columns import ESSENTIAL, SAMPLE_FIELDS
 from votary.pools.files import open_bytes
 from votary.pools.golds import Golds
 from votary.pools.importers import executed, inspect_logs, lm_eval, nemo_skills, openai_batch
@@ -43,7 +44,7 @@ def open_pool(
     if all(isinstance(item, Mapping) for item in items):
         info = PoolInfo("samples")
         records = (Record(f"Item {number}", dict(item)) for number, item in enumerate(items, 1))
-        questions = _as_pool(records, info, fields or {})
+        questions = _as_pool(mapped(records, fields or {}), info)
     else:
         paths = _paths(items)
         info = PoolInfo(str(paths[0] if len(paths) == 1 else paths[0].parent / "output-rs*.jsonl"))
@@ -77,13 +78,17 @@ def _read(
         first, records = _peek(_objects(path, info, fields), info)
         if is_run_log(first):
             return read_run_log(path, info)
-        if not fields:
+        if not fields.keys() & {"samples", *ESSENTIAL}:  # Else the user has said where the samples are.
             info.format, records = _imported(first, records, info, golds, scorer)
-    return _as_pool(_well_formed(records, info), info, fields)
+    return _as_pool(_well_formed(records, info), info)
 
 
-def _as_pool(records: Iterator[Record], info: PoolInfo, fields: Mapping[str, str]) -> Iterator[Recorded]:
-    first, records = _peek(mapped(records, fields) if fields else records, info)
+def _as_pool(records: Iterator[Record], info: PoolInfo) -> Iterator[Recorded]:
+    first, records = _peek(records, info)
+    if isinstance(first.get("model"), str):
+        info.model = first["model"]
+    with suppress(KeyError, TypeError, ValueError):
+        info.temperature = check_number("temperature", float(first["temperature"]))
     return read_lines_of_samples(records) if holds_lists(first) else read_rows(records, info)
 
 
@@ -117,8 +122,13 @@ def _is_archive(path: Path) -> bool:
 
 
 def _objects(path: Path, info: PoolInfo, fields: Mapping[str, str]) -> Iterator[Record]:
+    records = _whole_objects(read_records(path, (*map(field_name, fields.values()), *_KNOWN_COLUMNS)), info)
+    return mapped(records, fields) if fields else records
+
+
+def _whole_objects(records: Iterable[Record], info: PoolInfo) -> Iterator[Record]:
     try:
-        for record in read_records(path, (*map(field_name, fields.values()), *_KNOWN_COLUMNS)):
+        for record in records:
             if not isinstance(record.value, dict):
                 raise InputError(
                     f"{record.place}: expected an object or a row of a table, not {record.value!r:.60}. A pool has "

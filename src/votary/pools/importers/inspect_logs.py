@@ -60,8 +60,8 @@ def _describe(log: dict[str, Any], info: PoolInfo) -> None:
 
 def _rows(place: str, sample: dict[str, Any], info: PoolInfo, scorer: str | None) -> Iterator[Record]:
     score = _chosen_score(sample.get("scores") or {}, info, scorer)
-    if sample.get("error") and not score:
-        info.note("Failed samples, which are left out", place)
+    if score["value"] != score["value"] if score else sample.get("error"):  # NaN is how a scorer abstains.
+        info.note("Samples that failed or could not be scored, which are left out", place)
         return
     output = sample.get("output") or {}
     choice, usage = (output.get("choices") or [{}])[0], output.get("usage") or {}

@@ -32,9 +32,9 @@ def from_samples(records: Iterable[Record], info: PoolInfo, scorer: str | None) 
 def _line(row: dict[str, Any], metric: Any, info: PoolInfo) -> dict[str, Any]:
     doc = {field_name(name): value for name, value in row["doc"].items()}
     question = next((doc[name] for name in ALIASES["question"] if isinstance(doc.get(name), str)), None)
-    line = {"id": row["doc_id"], "question": question, "gold": row.get("target")}
+    line = {"id": row["doc_id"], "question": question, "gold": row.get("gold", row.get("target"))}
     responses, filtered = row["resps"][0], row["filtered_resps"][0]
-    if not isinstance(responses[0], str):  # The options were ranked by likelihood, and no text was written.
+    if isinstance(responses[0], list):  # The options were ranked by likelihood, and no text was written.
         return line | {"correct": [metric]}
 
     info.temperature = _temperature(row.get("arguments"))

@@ -51,5 +51,5 @@ def _question_id(custom_id: str, known_ids: Container[str]) -> str:
     cuts = [match.span() for match in _SEPARATOR.finditer(custom_id)]
     stems = [custom_id, *(custom_id[:start] for start, _ in reversed(cuts))]
     # Failing those, the id may stand behind a prefix: `request-7`, `request-7-0`.
-    inner = [stem[cuts[0][1] :] for stem in stems] if cuts else []
+    inner = [stem[cuts[0][1] :] for stem in stems] if cuts and custom_id[: cuts[0][0]].isalpha() else []
     return next((stem for stem in (*stems, *inner) if stem in known_ids), custom_id)
