@@ -50,8 +50,8 @@ def test_specs_may_be_written_loosely(spec):
         ("vote(n=1e99)", "whole number"),
         ("vote(n=3", "found the end"),
         ("vote(n=3, n=4)", "twice"),
-        ("vote(3, careful)", "setting=careful"),
-        ("greedy(n=3)", "no settings"),
+        ("vote(3, careful)", "setting=value"),
+        ("greedy(n=3)", "Unknown setting of greedy"),
         ("vote(n=2*4)", "found '\\*'"),
         ("__import__('os').getcwd()", "Unknown strategy"),
         ("vote(n=" * 100, "nests at most"),
@@ -112,7 +112,7 @@ def test_nested_strategies_share_one_budget_and_take_the_next_draws():
     @dataclass(frozen=True)
     class Both(votary.Strategy):
         async def solve(self, context):
-            first, second = await asyncio.gather(votary.Vote(n=3).solve(context), votary.Vote(n=3).solve(context))
+            first, second = await asyncio.gather(context.solve(votary.Vote(n=3)), context.solve(votary.Vote(n=3)))
             return replace(second, text=f"{first.answer} then {second.answer}")
 
     result = votary.ask("?", model=answers(1, 1, 1, 2, 2, 2, tokens=10), strategy=Both(), budget=50, max_tokens=10)

@@ -10,6 +10,7 @@ _PUBLIC = {
     "answers": ["explain", "extract", "grade"],
     "api": ["ask", "ask_async", "vote"],
     "batch.runner": ["run"],
+    "config.profiles": ["Profile"],
     "core.errors": ["InputError", "MissingCapability", "ModelError", "VotaryError"],
     "core.kind": ["Kind", "Reading"],
     "core.model": ["Model"],
@@ -18,6 +19,8 @@ _PUBLIC = {
     "engine.context": ["Context"],
     "engine.strategy": ["Strategy"],
     "evaluation.api": ["Evaluation", "evaluate"],
+    "evaluation.replaying.replay": ["replay"],
+    "evaluation.tuning.tune": ["tune"],
     "models.local": ["Local"],
     "models.server": ["Provider", "Server"],
     "stats.estimators": [
@@ -29,6 +32,7 @@ _PUBLIC = {
     ],
     "stats.plurality": ["maj_at_k"],
     "stats.tally": ["best_of_n", "consensus_vote", "majority_vote"],
+    "strategies.routing": ["Cascade", "Route"],
     "strategies.voting": ["Greedy", "Vote"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
@@ -41,6 +45,7 @@ if TYPE_CHECKING:
     from votary.api import ask_async as ask_async
     from votary.api import vote as vote
     from votary.batch.runner import run as run
+    from votary.config.profiles import Profile as Profile
     from votary.core.errors import InputError as InputError
     from votary.core.errors import MissingCapability as MissingCapability
     from votary.core.errors import ModelError as ModelError
@@ -56,6 +61,8 @@ if TYPE_CHECKING:
     from votary.engine.strategy import Strategy as Strategy
     from votary.evaluation.api import Evaluation as Evaluation
     from votary.evaluation.api import evaluate as evaluate
+    from votary.evaluation.replaying.replay import replay as replay
+    from votary.evaluation.tuning.tune import tune as tune
     from votary.models.local import Local as Local
     from votary.models.server import Provider as Provider
     from votary.models.server import Server as Server
@@ -68,6 +75,8 @@ if TYPE_CHECKING:
     from votary.stats.tally import best_of_n as best_of_n
     from votary.stats.tally import consensus_vote as consensus_vote
     from votary.stats.tally import majority_vote as majority_vote
+    from votary.strategies.routing import Cascade as Cascade
+    from votary.strategies.routing import Route as Route
     from votary.strategies.voting import Greedy as Greedy
     from votary.strategies.voting import Vote as Vote
 else:

@@ -1,7 +1,5 @@
 """Going on from what a run log holds."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -15,7 +13,7 @@ from votary.core.result import Result
 from votary.core.sample import SAMPLE, Request, Sample
 from votary.engine.task import Journal, Task
 from votary.pools.questions import Question
-from votary.pools.runlog import Entry, RunLog, sample_fields
+from votary.pools.runlog import Entry, RunLog, request_digest, sample_fields
 from votary.pools.writer import LogWriter
 
 _N = re.compile(r"\bn=(\d+)")
@@ -25,29 +23,33 @@ def header_for(setup: Setup) -> dict[str, Any]:
     return {
         "votary": __version__,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "base_url": getattr(setup.model, "base_url", None),
-        "stops_early": setup.strategy.stops_early,
+        "base_url": getattr(setup.models.main, "base_url", None),
+        "stops_early": setup.strategy.stops_early or setup.sampling.total_budget is not None,
         "settings": setup.settings(),
     }
 
 
-def raises_n(log: RunLog, settings: dict[str, Any]) -> bool:
-    """Whether `settings` are the log's with a higher `n`. Any other change is refused."""
+def raises_limits(log: RunLog, settings: dict[str, Any]) -> bool:
+    """Whether `settings` are the log's with a higher `n` or total budget. Any other change is refused."""
     before = log.header["settings"]
-    changed = [name for name, value in settings.items() if value != before.get(name)]
-    old, new = before["strategy"], settings["strategy"]
-    grown = _N.sub("", old) == _N.sub("", new) and all(
-        int(was) <= int(now) for was, now in zip(_N.findall(old), _N.findall(new), strict=False)
-    )
-    if refused := [name for name in changed if not (name == "strategy" and grown)]:
-        changes = "; ".join(
-            f"{name} was {_shown(before.get(name))} and is now {_shown(settings[name])}" for name in refused
-        )
+    changes = [(name, before.get(name), now) for name, now in settings.items() if now != before.get(name)]
+    if refused := [
+        f"{name} was {_shown(was)} and is now {_shown(now)}"
+        for name, was, now in changes
+        if not _raised(name, was, now)
+    ]:
         raise InputError(
-            f"{log.path} was written with other settings: {changes}. "
-            "Only n may change, and only upwards. Use the same settings, or name a new log."
+            f"{log.path} was written with other settings: {'; '.join(refused)}. "
+            "Only n and the total budget may change, and only upwards. Use the same settings, or name a new log."
         )
-    return bool(changed)
+    return bool(changes)
+
+
+def _raised(name: str, was: Any, now: Any) -> bool:
+    if name == "strategy" and _N.sub("", was) == _N.sub("", now):
+        # In a nested strategy, a higher n would shift the draws of whatever comes after it.
+        return len(old := _N.findall(was)) == 1 and int(old[0]) < int(_N.findall(now)[0])
+    return name == "total_budget" and bool(was and now and was < now)
 
 
 def check_same_question(log: RunLog, entry: Entry, question: Question) -> None:
@@ -73,7 +75,7 @@ class QuestionJournal(Journal):
         self._calls = earlier.calls if earlier else {}
 
     def recall(self, request: Request) -> Sample | None:
-        return self._samples.get(request.draw) if request.role == SAMPLE else self._calls.get(_digest(request))
+        return self._samples.get(request.draw) if request.role == SAMPLE else self._calls.get(request_digest(request))
 
     def record(self, request: Request, outcome: Sample | ModelError) -> None:
         if isinstance(outcome, ModelError):
@@ -81,7 +83,7 @@ class QuestionJournal(Journal):
         elif request.role == SAMPLE:
             self._log.write("sample", id=self._id, **sample_fields(outcome))
         else:
-            call = {"role": request.role, "request": _digest(request), "messages": request.messages}
+            call = {"role": request.role, "request": request_digest(request), "messages": request.messages}
             self._log.write("call", id=self._id, **call, **sample_fields(outcome))
         self._watch(outcome)
 
@@ -91,8 +93,3 @@ class QuestionJournal(Journal):
 
     def record_result(self, result: Result) -> None:
         self._log.write("result", id=self._id, **result.to_dict())
-
-
-def _digest(request: Request) -> str:
-    """A judge's prompt depends on the samples, so its draw index alone does not identify it."""
-    return hashlib.sha256(json.dumps([request.role, request.draw, request.messages]).encode()).hexdigest()[:16]

@@ -44,7 +44,7 @@ def ask(
     """
     setup = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
     task = setup.task(_from_stdin() if question == "-" else question, choice or None)
-    setup.model.load()
+    setup.load()
     result = _solve_with_growing_bars(setup, task)
     if json:
         print_json(result.to_dict())
@@ -64,7 +64,7 @@ def _solve_with_growing_bars(setup: Setup, task: Task) -> Result:
 
     def view() -> RenderableType:
         so_far = elect(list(arrived), task.kind)
-        spinner.text = Text(f"{printable(setup.model.name)}: {counted(len(so_far.samples), 'sample')}", "dim")
+        spinner.text = Text(f"{printable(setup.models.main.name)}: {counted(len(so_far.samples), 'sample')}", "dim")
         return Group(_chart(so_far, scale=setup.strategy.most_samples or 0), spinner)
 
     if not err.is_terminal:

@@ -1,14 +1,12 @@
 """The flags that `ask` and `run` share."""
 
-import inspect
 import json
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
+from votary.cli.eval_options import with_flags
 from votary.config.setup import Options
 from votary.core.errors import InputError
 from votary.pools.examples import read_examples
@@ -26,6 +24,9 @@ def _shared_flags(
     ] = None,
     kind: Annotated[
         str | None, _flag("Voting", "KIND", "How to read answers: auto, number, math, choice, bool or text.", "--kind")
+    ] = None,
+    profile: Annotated[
+        Path | None, _flag("Voting", "FILE", "A profile from `votary tune`. Other flags take precedence.")
     ] = None,
     strict: Annotated[
         bool, _flag("Voting", None, "Count only the samples that declare their answer.", "--strict")
@@ -48,7 +49,10 @@ def _shared_flags(
         float | None, _flag("Model", "SECONDS", "How long to wait for one reply. Default: 1200.")
     ] = None,
     retries: Annotated[int | None, _flag("Model", "N", "How often to retry a fault that may pass. Default: 5.")] = None,
-    prices: Annotated[str | None, _flag("Model", "IN,OUT", "What a million input and output tokens cost.")] = None,
+    prices: Annotated[
+        list[str] | None,
+        _flag("Model", "IN,OUT", "What a million input and output tokens cost. Or MODEL=IN,OUT, repeated."),
+    ] = None,
     temperature: Annotated[float | None, _flag("Sampling", "X", "Default: 0.7, where the model takes one.")] = None,
     max_tokens: Annotated[int | None, _flag("Sampling", "TOKENS", "The most output tokens for one sample.")] = None,
     budget: Annotated[int | None, _flag("Sampling", "TOKENS", "The most output tokens for one question.")] = None,
@@ -58,13 +62,13 @@ def _shared_flags(
         _flag("Sampling", "NAME=JSON", "Another request field, such as top_p=0.9. Repeat it for more."),
     ] = None,
     instruction: Annotated[
-        str,
+        str | None,
         _flag(
             "Prompt",
             "TEXT",
             "Follows the question. `auto` asks for reasoning and an answer line, and `none` adds nothing.",
         ),
-    ] = "auto",
+    ] = None,
     system: Annotated[str | None, _flag("Prompt", "TEXT", "A system prompt.")] = None,
     examples: Annotated[
         Path | None, _flag("Prompt", "FILE", "Few-shot examples, with the fields `question` and `response`.")
@@ -72,27 +76,25 @@ def _shared_flags(
 ) -> Options:
     given = {name: value for name, value in locals().items() if name != "param"}
     parsed = {
-        "params": dict(map(_param, param or [])),
-        "prices": prices and parse_prices(prices),
-        "instruction": None if instruction.lower() in ("none", "") else instruction,
+        "strict": strict or None,
+        "params": dict(map(_param, param or [])) or None,
+        "prices": _prices(prices or []),
         "examples": examples and read_examples(examples),
     }
-    return cast(Options, given | parsed)
+    options = {name: value for name, value in (given | parsed).items() if value is not None}
+    if instruction is not None and instruction.lower() in ("none", ""):
+        options["instruction"] = None
+    return cast(Options, options)
 
 
-def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared flags in place of its parameter `options`, which then receives them."""
-    shared = inspect.signature(_shared_flags).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+with_shared_flags = with_flags(_shared_flags, "options")
 
-    @wraps(command)
-    def wrapped(**flags: Any) -> None:
-        command(options=_shared_flags(**{name: flags.pop(name) for name in shared}), **flags)
 
-    every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-    wrapped.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-    wrapped.__annotations__ = {each.name: each.annotation for each in every}
-    return wrapped
+def _prices(texts: list[str]) -> tuple[float, float] | dict[str, tuple[float, float]] | None:
+    named = {name: parse_prices(pair) for name, _, pair in (text.rpartition("=") for text in texts)}
+    if "" in named and len(texts) > 1:
+        raise InputError("For several models, write each --prices as MODEL=IN,OUT.")
+    return named.get("") or named or None
 
 
 def parse_prices(text: str) -> tuple[float, float]:

@@ -30,6 +30,12 @@ def run(
     questions: Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV or plain lines.", show_default=False)],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="LOG", help="The run log to write or go on with.")],
     limit: Annotated[int | None, typer.Option(metavar="N", help="Ask only the first N questions.")] = None,
+    total_budget: Annotated[
+        int | None, typer.Option(metavar="TOKENS", help="Output tokens for all the questions. The contested get most.")
+    ] = None,
+    review: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the flat, tied and abstained questions as CSV or JSONL.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Ask every question in a file, and keep every sample in a run log.
@@ -40,7 +46,15 @@ def run(
     """
     try:
         with ExitStack() as stack:
-            status = runner.run(questions, out=out, limit=limit, on_progress=_Progress(stack), **options)
+            status = runner.run(
+                questions,
+                out=out,
+                limit=limit,
+                total_budget=total_budget,
+                review=review,
+                on_progress=_Progress(stack),
+                **options,
+            )
     except KeyboardInterrupt:
         say(f"Interrupted. {out} holds every sample that arrived, and the same command goes on from there.")
         raise typer.Exit(130) from None
@@ -80,7 +94,9 @@ class _Progress:
         questions = (status.finished + status.incomplete - self._finished_before) / (
             status.questions - self._finished_before
         )
-        return min(1, max(questions, status.usage.samples / status.planned if status.planned else 0))
+        samples = status.usage.samples / status.planned if status.planned else 0
+        tokens = status.usage.output_tokens / status.tokens_left if status.tokens_left else 0
+        return min(1, max(questions, samples, tokens))
 
     def _line(self, status: RunStatus) -> str:
         parts = [f"{status.finished:,}/{status.questions:,} questions", *spending(status.usage)]
@@ -102,6 +118,8 @@ def _plan(status: RunStatus) -> str:
     if not (waiting := status.questions - status.finished):
         return f"{held}Every question is finished."
     samples = "samples" if status.planned is None else f"up to {counted(status.planned, 'sample')}"
+    if status.tokens_left is not None:
+        samples = f"up to {counted(max(status.tokens_left, 0), 'output token')}"
     return f"{held}Drawing {samples} for {counted(waiting, 'question')}."
 
 
@@ -119,6 +137,8 @@ def _summary(status: RunStatus, log: Path) -> str:
     if status.graded:
         graded = counted(status.graded, "question")
         rows["Accuracy"] = f"{status.accuracy:.1%} on {graded} · a single sample: {status.sample_accuracy:.1%}"
+    if status.doubtful:
+        rows["Doubtful"] = f"{counted(status.doubtful, 'question')} with a flat or tied vote, or no answer"
     if status.unreadable_golds:
         rows["Not graded"] = f"{counted(status.unreadable_golds, 'question')} whose gold cannot be read as this kind"
     return "\n".join(f"{name:<11}{value}" for name, value in rows.items())

@@ -1,16 +1,44 @@
 """Model names, functions and objects as Models."""
 
 import os
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.core.model import Model
-from votary.models.function import Function, ModelFunction
+from votary.core.model import Model, ModelLike
+from votary.core.sample import Prices
+from votary.engine.task import Models
+from votary.models.function import Function
 from votary.models.local import DEFAULT_MODEL, Local
-from votary.models.server import Server
+from votary.models.server import PROVIDERS, Server
 
-ModelLike = str | Model | ModelFunction
+
+def resolve_models(
+    model: ModelLike | None, prices: Sequence[float] | Mapping[str, Sequence[float]] | None, **connection: Any
+) -> Models:
+    """The main model, and a way to find those that strategies name."""
+    main = resolve_model(model, **connection)
+    found: dict[object, Model] = {_identity(model): main, main.name: main}
+
+    def resolve(other: ModelLike) -> Model:
+        if _identity(other) not in found:
+            shared = connection if isinstance(other, str) and _on_the_same_server(other, main) else {}
+            found[_identity(other)] = resolve_model(other, **shared)
+        return found[_identity(other)]
+
+    by_name = prices if isinstance(prices, Mapping) else {main.name: prices}
+    return Models(main, resolve, {name: checked for name, pair in by_name.items() if (checked := Prices.checked(pair))})
+
+
+def _identity(model: ModelLike | None) -> object:
+    return model if isinstance(model, str) else id(model)
+
+
+def _on_the_same_server(name: str, main: Model) -> bool:
+    """A name with another provider's prefix must not be sent this server's key, nor be looked for at its address."""
+    prefix = name.partition("/")[0]
+    return isinstance(main, Server) and (prefix not in (*PROVIDERS, "local") or main.name.startswith(f"{prefix}/"))
 
 
 def resolve_model(model: ModelLike | None, **connection: Any) -> Model:

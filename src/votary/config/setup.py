@@ -3,20 +3,22 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from votary.answers import resolve_kind
-from votary.config.models import ModelLike, resolve_model
+from votary.config.models import resolve_models
+from votary.config.profiles import Profile
 from votary.config.prompts import Framing, as_messages, check_json, question_of, wants_structure
 from votary.config.specs import resolve_strategy
 from votary.core.errors import InputError, check_number, check_whole, unknown_name
 from votary.core.kind import Kind
-from votary.core.model import Model
+from votary.core.model import ModelLike
 from votary.core.result import Result
-from votary.core.sample import Prices, Prompt
+from votary.core.sample import Prompt
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
-from votary.engine.task import Journal, Sampling, Task
+from votary.engine.task import Journal, Models, Sampling, Task, Trust
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
@@ -28,14 +30,15 @@ class Options(TypedDict, total=False):
     model: ModelLike | None
     strategy: str | Strategy | None
     kind: str | Kind | None
-    strict: bool
+    strict: bool | None
+    profile: str | PathLike[str] | Profile | None
 
     temperature: float | None
     max_tokens: int | None
     budget: int | None
     seed: int | None
     params: Mapping[str, Any] | None
-    prices: tuple[float, float] | None
+    prices: Sequence[float] | Mapping[str, Sequence[float]] | None
 
     instruction: str | None
     system: str | None
@@ -66,16 +69,18 @@ _OWN_PARAMS = {
 class Setup:
     """Everything but the question."""
 
-    model: Model
+    models: Models
     strategy: Strategy
     kind: str | Kind
     sampling: Sampling
     framing: Framing
+    trust: Trust
 
     @classmethod
     def of(cls, options: Options, *, default_strategy: str) -> "Setup":
         if unknown := options.keys() - Options.__annotations__.keys():
             raise unknown_name("option", min(unknown), Options.__annotations__)
+        options, trust = _under_profile(options)
         strategy = options.get("strategy")
         strategy = resolve_strategy(default_strategy if strategy is None else strategy)
         kind = options.get("kind") or "auto"
@@ -86,8 +91,19 @@ class Setup:
         if instruction == "auto" and (wants_structure(sampling.params) or not strategy.asks_for_answer):
             instruction = None
         framing = Framing(instruction=instruction, system=options.get("system"), examples=options.get("examples") or ())
-        model = resolve_model(options.get("model"), **{name: options.get(name) for name in _CONNECTION})
-        return cls(model, strategy, kind, sampling, framing)
+
+        model = strategy.model or options.get("model") or _first_named_model(strategy)
+        models = resolve_models(model, options.get("prices"), **{name: options.get(name) for name in _CONNECTION})
+        return cls(models, strategy, kind, sampling, framing, trust)
+
+    def load(self) -> None:
+        """Do the slow set-up of every model that the strategy names, so that none fails halfway through a run."""
+        self.models.main.load()
+        waiting = [self.strategy]
+        while waiting:
+            waiting += (strategy := waiting.pop()).parts
+            if strategy.model is not None:
+                self.models.resolve(strategy.model).load()
 
     def task(self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "") -> Task:
         messages = as_messages(prompt)
@@ -95,14 +111,18 @@ class Setup:
         kind = resolve_kind(self.kind, question=question, choices=choices)
         return Task(id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind)
 
+    def context(self, task: Task, journal: Journal) -> Context:
+        return Context(task, self.models, self.sampling, self.trust, journal)
+
     async def solve(self, task: Task, journal: Journal) -> Result:
-        return await Context(task, self.model, self.sampling, journal).run(self.strategy)
+        context = self.context(task, journal)
+        return context.conclude(await context.solve(self.strategy))
 
     def settings(self) -> dict[str, Any]:
-        """Every setting that bears on the samples, as JSON, with no key."""
-        prices = self.sampling.prices or self.model.prices
+        """Every setting that bears on the samples and results, as JSON, with no key."""
+        prices = self.models.prices_of(self.models.main)
         return {
-            "model": self.model.name,
+            "model": self.models.main.name,
             "strategy": str(self.strategy),
             "kind": self.kind if isinstance(self.kind, str) else self.kind.name,
             **vars(self.sampling),
@@ -110,7 +130,26 @@ class Setup:
             "prices": prices and list(prices),
             **vars(self.framing),
             "examples": [list(pair) for pair in self.framing.examples],
+            "min_confidence": self.trust.min_confidence,
         }
+
+
+def _under_profile(options: Options) -> tuple[Options, Trust]:
+    """The options with a profile's beneath them."""
+    profile = options.get("profile")
+    if profile is None:
+        return options, Trust()
+    profile = profile if isinstance(profile, Profile) else Profile.load(profile)
+    given = {name: value for name, value in options.items() if value is not None or name == "instruction"}
+    return cast(
+        Options, {"strategy": profile.strategy, "kind": profile.kind, **profile.options, **given}
+    ), profile.trust
+
+
+def _first_named_model(strategy: Strategy) -> ModelLike | None:
+    """Where every part names its model, the default one is not needed, and must not be downloaded."""
+    named = [part.model or _first_named_model(part) for part in strategy.parts]
+    return named[0] if named and all(named) else None
 
 
 def _sampling(options: Options) -> Sampling:
@@ -131,7 +170,6 @@ def _sampling(options: Options) -> Sampling:
         seed=None if seed is None else check_whole("seed", seed, least=0),
         params=dict(params),
         strict=bool(options.get("strict")),
-        prices=Prices.checked(options.get("prices")),
     )
 
 

@@ -1,12 +1,13 @@
 """Strategy specs such as `vote(n=16, stop=careful)`. They are parsed, never evaluated."""
 
+import inspect
 import json
 import re
-from dataclasses import MISSING, fields
 from typing import Any
 
 from votary.core.errors import InputError, unknown_name
 from votary.engine.strategy import BARE_WORD, CONSTANTS, Strategy
+from votary.stats.stopping import FAMILIES
 from votary.strategies import STRATEGIES
 
 LONGEST_SPEC = 4000
@@ -42,27 +43,7 @@ class _Parser:
     def _strategy(self, name: str, depth: int) -> Strategy:
         if name.lower() not in STRATEGIES:
             raise unknown_name("strategy", name, STRATEGIES)
-        built: Any = STRATEGIES[name.lower()]
-        settings = {each.name: each for each in fields(built)}
-        positional = [each.name for each in settings.values() if not each.kw_only]
-        given: dict[str, Any] = {}
-        for key, value in self._items(")", depth) if self._accept("(") else []:
-            if key is None and not positional:
-                raise InputError(f"In {name}(...), write {value} as setting={value}. {_listed(name, settings)}")
-            key = key or positional.pop(0)
-            if key not in settings:
-                raise (
-                    unknown_name(f"setting of {name}", key, settings)
-                    if settings
-                    else InputError(_listed(name, settings))
-                )
-            if key in given:
-                raise InputError(f"In {name}(...), {key} is given twice. Keep one.")
-            given[key] = value
-        if missing := [key for key, each in settings.items() if each.default is MISSING and key not in given]:
-            raise InputError(f"{name}(...) needs {' and '.join(missing)}. {_listed(name, settings)}")
-        strategy: Strategy = built(**given)
-        return strategy
+        return _built(name.lower(), self._items(")", depth) if self._accept("(") else [])
 
     def _items(self, closer: str, depth: int) -> list[tuple[str | None, Any]]:
         if depth >= DEEPEST_NESTING:
@@ -83,6 +64,8 @@ class _Parser:
         token = self._peek()
         if re.fullmatch(BARE_WORD, token):
             self._tokens.pop()
+            if token in FAMILIES and self._accept("("):  # A stopping rule is kept as it is written.
+                return f"{token}({', '.join(str(value) for _, value in self._items(')', depth))})"
             if self._peek() == "(" or token in STRATEGIES:
                 return self._strategy(token, depth)
             return CONSTANTS.get(token.lower(), token)
@@ -113,5 +96,19 @@ def _literal(token: str) -> Any:
     return int(token) if re.fullmatch(r"[-+]?[\d_]+", token) else float(token)
 
 
-def _listed(name: str, settings: dict[str, Any]) -> str:
-    return f"Its settings are: {', '.join(settings)}." if settings else f"{name} has no settings."
+def _built(name: str, items: list[tuple[str | None, Any]]) -> Strategy:
+    signature = inspect.signature(STRATEGIES[name])
+    settings = [each.name for each in signature.parameters.values() if each.kind != each.VAR_POSITIONAL]
+    named: dict[str, Any] = {}
+    for key, value in items:
+        if key is not None and key not in settings:
+            raise unknown_name(f"setting of {name}", key, settings)
+        if key in named:
+            raise InputError(f"In {name}(...), {key} is given twice. Keep one.")
+        if key is not None:
+            named[key] = value
+    try:
+        bound = signature.bind(*(value for key, value in items if key is None), **named)
+    except TypeError as error:
+        raise InputError(f"{name}(...): {error}. Write setting=value, with any of: {', '.join(settings)}.") from None
+    return STRATEGIES[name](*bound.args, **bound.kwargs)

@@ -1,7 +1,7 @@
 """The protocol for anything that writes samples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from votary.core.errors import ModelError
@@ -28,6 +28,8 @@ class Model(ABC):
     prices: Prices | None = None
     concurrency: int = 16
     """How many requests are worth having in flight."""
+    reads_answers: bool = False
+    """Whether its samples come with their answers read and their tokens counted, as recorded ones do."""
 
     @property
     def name(self) -> str:
@@ -57,6 +59,10 @@ class Model(ABC):
             deliver(request, outcome)
 
         await together(map(one, requests))
+
+
+ModelFunction = Callable[[Request], str | Sample | Awaitable[str | Sample]]
+ModelLike = str | Model | ModelFunction
 
 
 class BatchingModel(Model):

@@ -9,7 +9,9 @@ from votary.core.sample import Sample, Usage
 
 FLAGS = {
     "no_answer": "No sample gave a readable answer.",
-    "abstained": "Too few samples agreed, so no answer is given.",
+    "abstained": "The agreement or the confidence was too low, so no answer is given.",
+    "unsure": "No step of the cascade was sure of its answer.",
+    "other_model": "The profile was tuned on another model, so the confidence may be off.",
     "tie": "The vote was tied, and the answer that was drawn first won.",
     "flat": "Under 40% of the samples agree with the winner.",
     "identical": "Every sample is the same text. Temperature 0, a cache or one fixed seed can fake agreement.",
@@ -43,6 +45,8 @@ class Result:
     usage: Usage = field(default_factory=Usage, repr=False)
     trace: list[str] = field(default_factory=list, repr=False)
     """What was done and why, a sentence a step."""
+    details: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What else the strategy found, as JSON data."""
 
     @property
     def followed_format(self) -> float:
@@ -66,6 +70,7 @@ class Result:
             "followed_format": self.followed_format,
             "usage": asdict(self.usage),
             "trace": self.trace,
+            **({"details": self.details} if self.details else {}),
         }
 
     def _repr_html_(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from votary.core.errors import InputError, check_number
 
@@ -13,7 +13,17 @@ SAMPLE = "sample"
 """The role of a request whose reply is a candidate response. Judges and steps have roles of their own."""
 
 
-@dataclass(frozen=True, slots=True)
+T = TypeVar("T")
+
+
+def updated(record: T, **changes: Any) -> T:
+    """`dataclasses.replace` at an eighth of the cost, for the records that are copied at every draw."""
+    copy = object.__new__(type(record))
+    vars(copy).update(vars(record), **changes)
+    return copy
+
+
+@dataclass(frozen=True)
 class Request:
     """One draw from a model."""
 
@@ -32,7 +42,7 @@ class Request:
     """The settings that votary chose, not the user. A model that refuses one of these may leave it out."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sample:
     """One response. A model fills in the fields up to `flags`, and votary the rest."""
 
@@ -106,7 +116,7 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
-    """None without prices."""
+    """None unless every model that replied has prices."""
     failed: int = 0
     """Requests that failed for good."""
     rounds: int = 0
@@ -122,17 +132,18 @@ class Usage:
             samples=len(samples),
             input_tokens=sum(sample.input_tokens or 0 for sample in samples),
             output_tokens=sum(sample.output_tokens or 0 for sample in samples),
-            cost=sum(costs) if costs else None,
+            cost=sum(costs) if costs and len(costs) == len(samples) else None,
             estimated=any(sample.token_source == "estimated" for sample in samples),
         )
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        unpriced = any(each.samples and each.cost is None for each in (self, other))
         return Usage(
             samples=self.samples + other.samples,
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
-            cost=sum(costs) if costs else None,
+            cost=sum(costs) if costs and not unpriced else None,
             failed=self.failed + other.failed,
             rounds=self.rounds + other.rounds,
             estimated=self.estimated or other.estimated,

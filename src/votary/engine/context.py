@@ -2,40 +2,40 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from random import Random
 from typing import Any
 
 from votary.core.errors import InputError, ModelError, check_whole
-from votary.core.model import Model
+from votary.core.model import Model, ModelLike
 from votary.core.result import Result
-from votary.core.sample import SAMPLE, Message, Request, Sample
+from votary.core.sample import SAMPLE, Message, Request, Sample, Usage
 from votary.engine.ledger import Ledger
 from votary.engine.strategy import Strategy
-from votary.engine.task import DEFAULT_TEMPERATURE, Journal, Sampling, Task
+from votary.engine.task import DEFAULT_TEMPERATURE, Journal, Models, Sampling, Task, Trust
 from votary.engine.verdict import elect
+from votary.stats.calibration import Evidence
 
 
 class Context:
     """One question in progress. It owns the budget, the draw indices, the seeds and the trace."""
 
-    def __init__(self, task: Task, model: Model, sampling: Sampling, journal: Journal) -> None:
+    def __init__(self, task: Task, models: Models, sampling: Sampling, trust: Trust, journal: Journal) -> None:
         self.question = task.question
         """The user's own words, with no instruction added."""
         self.messages = task.messages
         """What each sample is drawn from."""
         self.kind = task.kind
-        self.model = model
-        self._sampling = sampling
-        self._ledger = Ledger(task, sampling, journal)
+        self.model = models.main
+        self._models, self._sampling, self._trust = models, sampling, trust
+        self._ledger = Ledger(task, models, sampling, journal)
         self._exhausted = False
-        self._used_temperature = False
 
-    @cached_property
+    @property
     def random(self) -> Random:
         """Seeded by the user's seed and the question."""
-        return Random(self._ledger.seed)
+        return self._ledger.random
 
     @property
     def budget(self) -> int | None:
@@ -43,24 +43,38 @@ class Context:
         return max(self._ledger.budget.left, 0) if self._ledger.budget else None
 
     @property
+    def usage(self) -> Usage:
+        """What the question has spent so far."""
+        return self._ledger.usage
+
+    @property
     def exhausted(self) -> bool:
         """Whether another draw would bring nothing, because the budget is spent or the model is down."""
         return self._exhausted or self._ledger.is_down(self.model)
 
-    async def draw(self, n: int | None, *, temperature: float | None = None, logprobs: bool = False) -> list[Sample]:
+    async def draw(
+        self,
+        n: int | None,
+        *,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        logprobs: bool = False,
+        params: Mapping[str, Any] | None = None,
+    ) -> list[Sample]:
         """The next `n` samples, in draw order, with their answers read. None draws until the budget is spent.
 
         Fewer come back when requests fail or the budget runs out, and the Result is then flagged.
+        `max_tokens` can lower the user's cap, never raise it, and the user's params take precedence over `params`.
         """
         if n is None and self.budget is None:
             raise InputError("n=none draws until the budget is spent, and there is no budget. Give one, or give n.")
         if n is not None and check_whole("n", n, least=0) == 0:
             return []
-        self._used_temperature |= temperature in (None, self._sampling.temperature)
-        request = self._request(self.messages, temperature, self._sampling.max_tokens, self._sampling.params)
-        request = replace(request, logprobs=logprobs)
-        prices = self._sampling.prices or self.model.prices
-        outcomes = await self._ledger.spend(self.model, n or math.inf, lambda _: request, prices)
+        cap = min(filter(None, [max_tokens, self._sampling.max_tokens]), default=None)
+        request = self._request(
+            self.messages, SAMPLE, temperature, cap, {**(params or {}), **self._sampling.params}, logprobs
+        )
+        outcomes = await self._ledger.spend(self.model, n or math.inf, lambda _: request)
         if len(outcomes) < (n or math.inf) and not self._ledger.is_down(self.model):
             self._exhausted = True
             self.note("The budget is spent.", flag="budget" if n else None)
@@ -71,7 +85,7 @@ class Context:
         prompts: Sequence[str | list[Message]],
         *,
         role: str = "judge",
-        model: Model | None = None,
+        model: ModelLike | None = None,
         temperature: float | None = None,
         max_tokens: int | None = None,
         params: Mapping[str, Any] | None = None,
@@ -84,17 +98,15 @@ class Context:
             raise InputError("consult takes a list of prompts, and a role other than 'sample'. Samples come from draw.")
         if not prompts:
             return []
-        model = model or self.model
-        self._used_temperature |= temperature is None
 
         def request(place: int) -> Request:
             prompt = prompts[place]
             messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-            return replace(self._request(messages, temperature, max_tokens, params or {}), role=role)
+            return self._request(messages, role, temperature, max_tokens, params or {})
 
-        prices = (model is self.model and self._sampling.prices) or model.prices
-        replies = await self._ledger.spend(model, len(prompts), request, prices)
-        if len(replies) < len(prompts) and not self._ledger.is_down(model):
+        consulted = self._resolve(model)
+        replies = await self._ledger.spend(consulted, len(prompts), request)
+        if len(replies) < len(prompts) and not self._ledger.is_down(consulted):
             self.note(f"The budget does not cover every {role} call.", flag="budget")
         return replies + [None] * (len(prompts) - len(replies))
 
@@ -102,23 +114,37 @@ class Context:
         """The result of a vote among `samples`."""
         return elect(samples, self.kind, weights)
 
+    async def solve(self, strategy: Strategy) -> Result:
+        """Run a nested strategy, on its own model if it names one. It shares this question's budget and draws."""
+        nested = copy(self)
+        nested.model = self._resolve(strategy.model)
+        result = await strategy.solve(nested)
+        if not isinstance(result, Result):
+            raise InputError(f"{type(strategy).__name__}.solve must return a Result, such as context.vote(samples).")
+        calibration = self._trust.calibrations.get(str(strategy)) if self._trust.calibrations else None
+        if calibration and result.answer is not None:
+            return replace(result, confidence=calibration.confidence(Evidence.of(result)))
+        return result
+
     def note(self, sentence: str, *, flag: str | None = None) -> None:
         """Add a step to the trace, and perhaps a flag to the Result."""
         self._ledger.trace.append(sentence)
         if flag:
             self._ledger.flags.add(flag)
 
-    async def run(self, strategy: Strategy) -> Result:
-        """Solve the question, and complete the result with all that was drawn and spent on the way."""
-        result = await strategy.solve(self)
-        if not isinstance(result, Result):
-            raise InputError(f"{type(strategy).__name__}.solve must return a Result, such as context.vote(samples).")
-        ledger = self._ledger
+    def conclude(self, result: Result) -> Result:
+        """Complete the outermost strategy's result with all that was drawn and spent on the way."""
+        ledger, least = self._ledger, self._trust.min_confidence
         if ledger.errors and not ledger.usage.samples:
             cause = next((error for error in ledger.errors if error.fatal), ledger.errors[0])
             raise ModelError(f"Every request failed. {cause}", fatal=cause.fatal) from cause.__cause__
-        if self._sampling.temperature is not None and not self._used_temperature:
+        if self._sampling.temperature not in (None, *ledger.temperatures) and ledger.temperatures:
             ledger.flags.add("temperature_ignored")
+        if result.confidence is not None and self._trust.tuned_model not in (None, self.model.name):
+            self.note(f"The profile was tuned on {self._trust.tuned_model}.", flag="other_model")
+        if least is not None and result.confidence is not None and result.confidence < least:
+            self.note(f"Abstained: the confidence is {result.confidence:.1%}, under {least:.1%}.", flag="abstained")
+            result = replace(result, answer=None)
         by_draw = {sample.draw: sample for sample in (*ledger.samples, *result.samples)}
         return replace(
             result,
@@ -128,15 +154,30 @@ class Context:
             trace=ledger.trace,
         )
 
+    def _resolve(self, model: ModelLike | None) -> Model:
+        return self.model if model is None else self._models.resolve(model)
+
     def _request(
-        self, messages: list[Message], temperature: float | None, max_tokens: int | None, params: Mapping[str, Any]
+        self,
+        messages: list[Message],
+        role: str,
+        temperature: float | None,
+        max_tokens: int | None,
+        params: Mapping[str, Any],
+        logprobs: bool = False,
     ) -> Request:
         temperature = self._sampling.temperature if temperature is None else temperature
-        given = {"temperature": temperature, "seed": self._sampling.seed}
+        ours = {
+            "temperature": temperature is None,
+            "seed": self._sampling.seed is None,
+            "max_tokens": role == SAMPLE and max_tokens != self._sampling.max_tokens,
+        }
         return Request(
             messages,
             temperature=DEFAULT_TEMPERATURE if temperature is None else temperature,
             max_tokens=max_tokens,
             params=params,
-            optional=frozenset(name for name, value in given.items() if value is None),
+            logprobs=logprobs,
+            role=role,
+            optional=frozenset(name for name, is_ours in ours.items() if is_ours),
         )

@@ -6,13 +6,15 @@ import json
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from random import Random
 
 from votary.core.display import counted
 from votary.core.errors import MissingCapability, ModelError, VotaryError
 from votary.core.model import Model
-from votary.core.sample import SAMPLE, Prices, Request, Sample, Usage, estimate_tokens, text_of
+from votary.core.sample import SAMPLE, Prices, Request, Sample, Usage, estimate_tokens, text_of, updated
 from votary.engine.budget import LARGEST_WAVE, Budget, Wave
-from votary.engine.task import Journal, Sampling, Task
+from votary.engine.task import Journal, Models, Sampling, Task
 from votary.engine.verdict import with_answer
 
 FAILURES_IN_A_ROW = 8
@@ -24,40 +26,44 @@ _SEED_MARGIN = 2**24
 class Ledger:
     """All that a question has drawn and spent, whichever strategy or judge drew it."""
 
-    def __init__(self, task: Task, sampling: Sampling, journal: Journal) -> None:
+    def __init__(self, task: Task, models: Models, sampling: Sampling, journal: Journal) -> None:
         self.samples: list[Sample] = []
         self.usage = Usage()
         self.flags: set[str] = set()
         self.trace: list[str] = []
         self.errors: list[ModelError] = []
+        self.temperatures: set[float | None] = set()
         self.seed = _first_seed(task, sampling.seed)
         self.budget = None if sampling.budget is None else Budget(sampling.budget)
-        self._task, self._sampling, self._journal = task, sampling, journal
+        self._task, self._models, self._sampling, self._journal = task, models, sampling, journal
         self._next_sample = self._next_call = 0
         self._failures: dict[Model, int] = {}
         self._one_wave = asyncio.Lock()
 
+    @cached_property
+    def random(self) -> Random:
+        return Random(self.seed)
+
     def is_down(self, model: Model) -> bool:
         return self._failures.get(model, 0) >= FAILURES_IN_A_ROW
 
-    async def spend(
-        self, model: Model, wanted: float, template: Callable[[int], Request], prices: Prices | None
-    ) -> list[Sample | None]:
+    async def spend(self, model: Model, wanted: float, template: Callable[[int], Request]) -> list[Sample | None]:
         """Make up to `wanted` requests, of which `template(i)` is the i-th. A failed one gives None."""
         first = template(0)
+        self.temperatures.add(first.temperature)
         if first.logprobs and not model.can.logprobs:
             raise _no_logprobs(model)
         outcomes: list[Sample | None] = []
         while len(outcomes) < wanted and not self.is_down(model):
             if self.budget is None:
                 wave = Wave(int(min(wanted - len(outcomes), LARGEST_WAVE)), first.max_tokens)
-                outcomes += await self._send(model, self._number(template, len(outcomes), wave), prices)
+                outcomes += await self._send(model, self._number(template, len(outcomes), wave))
                 continue
             async with self._one_wave:
                 wave = self.budget.plan(wanted - len(outcomes), first.max_tokens, first.role)
                 if not wave.size:
                     break
-                outcomes += await self._send(model, self._number(template, len(outcomes), wave), prices)
+                outcomes += await self._send(model, self._number(template, len(outcomes), wave))
         return outcomes
 
     def _number(self, template: Callable[[int], Request], start: int, wave: Wave) -> list[Request]:
@@ -72,10 +78,11 @@ class Ledger:
                 draw, seed = self._next_call, self.seed - 1 - self._next_call
                 self._next_call += 1
             optional = request.optional if wave.cap == request.max_tokens else request.optional | {"max_tokens"}
-            requests.append(replace(request, draw=draw, seed=seed, max_tokens=wave.cap, optional=optional))
+            requests.append(updated(request, draw=draw, seed=seed, max_tokens=wave.cap, optional=optional))
         return requests
 
-    async def _send(self, model: Model, requests: list[Request], prices: Prices | None) -> list[Sample | None]:
+    async def _send(self, model: Model, requests: list[Request]) -> list[Sample | None]:
+        prices = self._models.prices_of(model)
         ended: dict[int, Sample | ModelError] = {}
         for request in requests:
             if recalled := self._journal.recall(request):
@@ -83,7 +90,7 @@ class Ledger:
 
         def deliver(request: Request, outcome: Sample | ModelError) -> None:
             if isinstance(outcome, Sample):
-                outcome = self._completed(outcome, request, prices)
+                outcome = self._completed(outcome, request, model, prices)
             ended[request.draw] = outcome
             self._journal.record(request, outcome)
 
@@ -92,7 +99,9 @@ class Ledger:
             if any(request.draw not in ended for request in fresh):
                 raise VotaryError(f"{model.name}.sample_all returned before it had delivered every request.")
         # A timeout gets one more try, but not under a budget, where the first try has used up its reservation.
-        if self.budget is None and (late := [request for request in fresh if _abandoned(ended[request.draw])]):
+        if not (self.budget or self._sampling.total_budget) and (
+            late := [request for request in fresh if _abandoned(ended[request.draw])]
+        ):
             self._charge_unseen(late, list(ended.values()), prices)
             await model.sample_all(late, deliver)
 
@@ -100,13 +109,15 @@ class Ledger:
         self._book(model, requests, outcomes, prices)
         return [outcome if isinstance(outcome, Sample) else None for outcome in outcomes]
 
-    def _completed(self, sample: Sample, request: Request, prices: Prices | None) -> Sample:
+    def _completed(self, sample: Sample, request: Request, model: Model, prices: Prices | None) -> Sample:
         """The sample with its draw index, its tokens, its cost and its answer."""
-        if sample.output_tokens is None:
-            sample = _with_estimated_tokens(sample, request)
+        if not model.reads_answers:
+            if sample.output_tokens is None:
+                sample = _with_estimated_tokens(sample, request)
+            if request.role == SAMPLE:
+                sample = with_answer(sample, self._task.kind, strict=self._sampling.strict)
         cost = prices.of(sample.input_tokens or 0, sample.output_tokens or 0) if prices else sample.cost
-        sample = replace(sample, draw=request.draw, cost=cost)
-        return with_answer(sample, self._task.kind, strict=self._sampling.strict) if request.role == SAMPLE else sample
+        return updated(sample, draw=request.draw, cost=cost)
 
     def _book(
         self, model: Model, requests: list[Request], outcomes: Sequence[Sample | ModelError], prices: Prices | None
@@ -115,7 +126,9 @@ class Ledger:
         role, cap = requests[0].role, requests[0].max_tokens
         samples = [outcome for outcome in outcomes if isinstance(outcome, Sample)]
         errors = [outcome for outcome in outcomes if isinstance(outcome, ModelError)]
-        if requests[0].logprobs and any(sample.logprob is None and sample.text for sample in samples):
+        if requests[0].logprobs and any(
+            sample.logprob is None and (sample.text or sample.answer) for sample in samples
+        ):
             raise _no_logprobs(model)
 
         self.usage += replace(Usage.of(samples), failed=len(errors), rounds=1)
@@ -138,6 +151,7 @@ class Ledger:
                 self.flags.add("over_budget")
 
         what = counted(len(samples), role if role == SAMPLE else f"{role} call")
+        what += "" if model is self._models.main else f" from {model.name}"
         self.trace.append(f"Drew {what}" + (f", capped at {counted(cap, 'token')}." if self.budget and cap else "."))
         if errors:
             self.trace.append(f"{counted(len(errors), 'request')} failed: {errors[0]}")

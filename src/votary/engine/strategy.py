@@ -3,10 +3,10 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from dataclasses import Field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, ClassVar
 
-from votary.core.model import Model
+from votary.core.model import Model, ModelLike
 from votary.core.result import Result
 
 if TYPE_CHECKING:
@@ -16,8 +16,12 @@ BARE_WORD = r"[A-Za-z_][\w./:@+-]*"
 CONSTANTS = {"none": None, "true": True, "false": False}
 
 
+@dataclass(frozen=True)
 class Strategy(ABC):
     """A way to spend samples on a question: a frozen dataclass of settings with one method."""
+
+    model: ModelLike | None = field(default=None, kw_only=True)
+    """The model to draw from, where it is not the question's."""
 
     asks_for_answer: ClassVar[bool] = True
     """Whether the automatic instruction applies. A strategy for free text turns it off."""
@@ -35,15 +39,23 @@ class Strategy(ABC):
         """Whether what it draws depends on what it sees. Such samples cannot estimate pass@k or maj@k."""
         return True
 
+    @property
+    def parts(self) -> list["Strategy"]:
+        """The strategies that it holds."""
+        values = [getattr(self, each.name) for each in fields(self)]
+        held = [item for value in values for item in (value if isinstance(value, tuple | list) else [value])]
+        return [item for item in held if isinstance(item, Strategy)]
+
     def __str__(self) -> str:
         """The spec: the name, with `n` and every setting that is not the default."""
+        shown: list[str] = []
+        for each in sorted(fields(self), key=lambda each: each.name == "model"):
+            value = getattr(self, each.name)
+            if each.metadata.get("variadic"):
+                shown += map(_written, value)
+            elif each.name == "n" or value != each.default:
+                shown.append(f"{each.name}={_written(value)}")
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
-        values: list[tuple[Field[object], object]] = (
-            [(each, getattr(self, each.name)) for each in fields(self)] if is_dataclass(self) else []
-        )
-        shown = [
-            f"{each.name}={_written(value)}" for each, value in values if each.name == "n" or value != each.default
-        ]
         return f"{name}({', '.join(shown)})" if shown else name
 
 
@@ -53,7 +65,10 @@ def _written(value: object) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
-        return value if re.fullmatch(BARE_WORD, value) and value.lower() not in CONSTANTS else json.dumps(value)
+        is_bare = re.fullmatch(rf"{BARE_WORD}(\([\d.]+\))?", value) and value.lower() not in CONSTANTS
+        return value if is_bare else json.dumps(value)
     if isinstance(value, tuple | list):
         return f"[{', '.join(map(_written, value))}]"
-    return str(getattr(value, "__name__", value))
+    if callable(value):  # Its address would change from run to run.
+        return getattr(value, "__name__", type(value).__name__)
+    return str(value)

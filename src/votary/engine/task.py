@@ -1,12 +1,14 @@
 """What a Context is given: the question, how to sample it, and who is told of each draw."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from votary.core.errors import ModelError
 from votary.core.kind import Kind
+from votary.core.model import Model, ModelLike
 from votary.core.sample import Message, Prices, Request, Sample
+from votary.stats.calibration import Calibration
 
 DEFAULT_TEMPERATURE = 0.7
 
@@ -33,7 +35,32 @@ class Sampling:
     seed: int | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
     strict: bool = False
-    prices: Prices | None = None
+    total_budget: int | None = None
+    """That of the batch, which shares it out itself."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """The models that a question may use, and what they cost."""
+
+    main: Model
+    resolve: Callable[[ModelLike], Model]
+    """Finds the model that a strategy names."""
+    prices: Mapping[str, Prices] = field(default_factory=dict)
+    """By the model's name. They take the place of a model's own."""
+
+    def prices_of(self, model: Model) -> Prices | None:
+        return self.prices.get(model.name) or model.prices
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trust:
+    """What a profile knows of how often a vote is right."""
+
+    calibrations: Mapping[str, Calibration] = field(default_factory=dict)
+    """By the spec of the strategy that each was fitted for. Any other strategy gets no confidence."""
+    min_confidence: float | None = None
+    tuned_model: str | None = None
 
 
 class Journal:

@@ -1,12 +1,11 @@
 """From samples to a Result: reading their answers, counting them, and raising the flags."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from votary.answers import read_answer
 from votary.core.kind import Kind
 from votary.core.result import Result
-from votary.core.sample import Sample, Usage
+from votary.core.sample import Sample, Usage, updated
 from votary.stats.tally import Tally, is_tied
 
 FLAT_BELOW = 0.4
@@ -15,8 +14,8 @@ FLAT_BELOW = 0.4
 def with_answer(sample: Sample, kind: Kind, *, strict: bool = False) -> Sample:
     reading = read_answer(kind, sample.text, cut_off=sample.cut_off)
     if reading is None or (strict and not reading.marked):
-        return replace(sample, answer=None, marked=False)
-    return replace(sample, answer=reading.answer, marked=reading.marked)
+        return updated(sample, answer=None, marked=False)
+    return updated(sample, answer=reading.answer, marked=reading.marked)
 
 
 def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None = None) -> Result:
@@ -32,7 +31,7 @@ def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None
         votes[answer := group.answer] = len(group.members)
         for place in group.members:
             if samples[place].answer != answer:
-                samples[place] = replace(samples[place], answer=answer)
+                samples[place] = updated(samples[place], answer=answer)
 
     winners = [samples[place] for place in ranking[0].members] if ranking else []
     shown = min(winners or samples, key=lambda sample: (sample.cut_off, not sample.marked), default=Sample(""))

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from copy import deepcopy
@@ -10,10 +9,8 @@ from dataclasses import replace
 
 from votary.core.errors import InputError, ModelError, check_whole
 from votary.core.loops import PerLoop
-from votary.core.model import Model
+from votary.core.model import Model, ModelFunction
 from votary.core.sample import Request, Sample
-
-ModelFunction = Callable[[Request], str | Sample | Awaitable[str | Sample]]
 
 
 class Function(Model):

@@ -1,5 +1,6 @@
 """The run log's records, and reading them back. docs/files.md describes the format."""
 
+import hashlib
 import json
 from array import array
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from votary.core.errors import InputError
-from votary.core.sample import Message, Sample
+from votary.core.sample import Message, Request, Sample
 from votary.pools.questions import Question
 
 VERSION = 1
@@ -25,6 +26,11 @@ def sample_fields(sample: Sample) -> dict[str, Any]:
     if sample.flags:
         kept["flags"] = sorted(sample.flags)
     return {"draw": sample.draw, "answer": sample.answer, **kept}
+
+
+def request_digest(request: Request) -> str:
+    """A judge's prompt depends on the samples, so its draw index alone does not identify it."""
+    return hashlib.sha256(json.dumps([request.role, request.draw, request.messages]).encode()).hexdigest()[:16]
 
 
 def _sample(record: dict[str, Any]) -> Sample:

@@ -9,7 +9,7 @@ from votary.core.result import Result
 from votary.core.sample import Sample
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
-from votary.stats import stopping
+from votary.stats.stopping import Race, draws_until_stop, rule_named
 from votary.stats.tally import Tally
 
 MOST_SAMPLES = 100_000
@@ -35,7 +35,9 @@ class Vote(Strategy):
     """None draws until the budget is spent."""
     _: KW_ONLY
     stop: str = "never"
-    """`decided` stops once the leader cannot be overtaken, and `careful` once that is unlikely."""
+    """`decided` stops once the leader cannot be overtaken. `careful` and `thrifty` stop once more would not pay."""
+    wave: int = 1
+    """The fewest samples to draw at once. A larger wave spends more tokens and waits fewer rounds."""
     weight: str = "count"
     """`logprob` weighs each sample by its probability."""
     normalize: bool = True
@@ -46,8 +48,8 @@ class Vote(Strategy):
     def __post_init__(self) -> None:
         if self.n is not None:
             check_whole("n", self.n, most=MOST_SAMPLES)
-        if self.stop not in tuple(stopping.RULES):
-            raise unknown_name("stopping rule", self.stop, stopping.RULES)
+        rule_named(str(self.stop))
+        check_whole("wave", self.wave, most=MOST_SAMPLES)
         if self.weight not in WEIGHTS:
             raise unknown_name("weight", self.weight, WEIGHTS)
         if not isinstance(self.normalize, bool):
@@ -65,64 +67,62 @@ class Vote(Strategy):
         return self.stop != "never" or self.n is None
 
     async def solve(self, context: Context) -> Result:
-        if self.stop == "never":
-            samples = await context.draw(self.n, logprobs=self.weight == "logprob")
-        else:
-            samples = await self._draw_until_settled(context)
-        result = context.vote(samples, weights=self._weights(samples))
+        if self.stop == "never" or (self.n is None and context.budget is None):
+            return self.count(context, await context.draw(self.n, logprobs=self.weight == "logprob"))
+
+        race = Race(self.n or math.inf)
+        samples: list[Sample] = []
+        while (more := self._needed(context, race, samples)) and not context.exhausted:
+            more = int(min(max(more, self.wave), race.standing.left))
+            drawn = await context.draw(more, logprobs=self.weight == "logprob")
+            race.add_wave(drawn, context.kind.key, failed=more - len(drawn))
+            samples += drawn
+        if not more and (standing := race.standing).left:
+            context.note(f"Stopped at {standing.top} votes to {standing.second}, by the rule {self.stop}.")
+        return self.count(context, samples)
+
+    def count(self, context: Context, samples: Sequence[Sample]) -> Result:
+        """The result of this vote among samples in hand."""
+        result = context.vote(samples, weights=self._weights(samples)[0] if self.weight != "count" else None)
         if result.answer is not None and result.agreement < self.min_agreement:
             context.note(f"Abstained: {result.agreement:.0%} agree, and {self.min_agreement:.0%} must.")
             return replace(result, answer=None, flags=result.flags | {"abstained"})
         return result
 
-    async def _draw_until_settled(self, context: Context) -> list[Sample]:
-        if self.n is None and context.budget is None:
-            return await context.draw(None)  # Which refuses, and says why.
-        samples: list[Sample] = []
-        drawn = 0
-        while (more := self._next_wave(context, samples, drawn)) and not context.exhausted:
-            samples += await context.draw(more, logprobs=self.weight == "logprob")
-            drawn += more
-        if not more and drawn != self.n:
-            context.note(f"Stopped after {drawn} draws: the vote is settled (stop={self.stop}).")
-        return samples
-
-    def _next_wave(self, context: Context, samples: Sequence[Sample], drawn: int) -> int:
+    def _needed(self, context: Context, race: Race, samples: Sequence[Sample]) -> int:
         """The fewest draws that could end the vote. None of them is wasted, whatever they say."""
-        tally = Tally(context.kind.key)
-        for sample, weight in zip(samples, self._weights(samples) or [1.0] * len(samples), strict=True):
-            tally.add(sample.answer, weight)
-        ranking = tally.ranking()
-        backers = len(ranking[0].members) if ranking else 0
-        left = math.inf if self.n is None else self.n - drawn
-
-        if self.stop == "decided":
-            # A probability is at most 1, so a draw that is left can add no more than one vote's weight.
-            scale = math.exp(self._best_logprob(samples)) if self.weight == "logprob" else 1
-            top, second, *_ = [group.weight * scale for group in ranking[:2]] + [0, 0]
-        else:
-            top, second = backers, max((len(group.members) for group in ranking[1:]), default=0)
-        more = stopping.draws_until_stop(stopping.RULES[self.stop], stopping.Standing(top, second, drawn, left))
+        standing = race.standing
+        more = draws_until_stop(rule_named(self.stop), standing)
+        if self.weight != "count" and standing.top and standing.left:
+            more = self._needed_by_weight(context, race, samples, more)
 
         # A vote that would abstain is not settled while the draws that are left could still lift it.
-        if self.min_agreement and left < math.inf:
-            whole = len(samples) + left
-            while more < left and backers + more < self.min_agreement * (
-                whole if self.stop == "decided" else len(samples) + more
-            ):
-                more += 1
+        while self.min_agreement and more < standing.left < math.inf:
+            counted = len(samples) + (standing.left if self.stop == "decided" else more)
+            if standing.top + more >= self.min_agreement * counted:
+                break
+            more += 1
         return more
 
-    def _weights(self, samples: Sequence[Sample]) -> list[float] | None:
-        if self.weight == "count":
-            return None
-        # Relative to the likeliest, as the probability of a whole text is too small for a float.
-        best = self._best_logprob(samples)
-        return [0.0 if each.answer is None else math.exp(self._logprob(each) - best) for each in samples]
+    def _needed_by_weight(self, context: Context, race: Race, samples: Sequence[Sample], by_count: int) -> int:
+        weights, heaviest = self._weights(samples)
+        tally = Tally(context.kind.key)
+        for sample, weight in zip(samples, weights, strict=True):
+            tally.add(sample.answer, weight)
+        leader, *rivals = tally.ranking()
+        if self.stop != "decided":  # The other rules read counts, and hold only if the weights agree with those.
+            return by_count or int(context.kind.key(leader.answer) != race.leader)
+        lead, left = (leader.weight - (rivals[0].weight if rivals else 0)) / heaviest, race.standing.left
+        return 0 if lead > left else int(min(left, (left - lead) // 2 + 1))
 
-    def _best_logprob(self, samples: Sequence[Sample]) -> float:
-        return max((self._logprob(sample) for sample in samples if sample.answer is not None), default=0.0)
+    def _weights(self, samples: Sequence[Sample]) -> tuple[list[float], float]:
+        """Each sample's weight, and the most that any sample could weigh."""
+        logprobs = [self._logprob(sample) for sample in samples]
+        # Relative to the likeliest, as the probability of a whole text is too small for a float.
+        best = max(logprobs, default=0)
+        return [math.exp(each - best) for each in logprobs], math.exp(min(-best, 700))
 
     def _logprob(self, sample: Sample) -> float:
-        logprob = sample.logprob if sample.logprob is not None and math.isfinite(sample.logprob) else -1e9
-        return logprob / max(sample.output_tokens or 1, 1) if self.normalize else logprob
+        if sample.answer is None or sample.logprob is None or not math.isfinite(sample.logprob):
+            return -1e9
+        return sample.logprob / max(sample.output_tokens or 1, 1) if self.normalize else sample.logprob

@@ -10,6 +10,7 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 
 from votary.core.display import one_line
 from votary.core.errors import InputError, ModelError
+from votary.models.local.packing import pack_linear_layers
 
 _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 
@@ -33,7 +34,8 @@ def load_pretrained(source: str, device: str | None, dtype: str | None) -> tuple
         finally:
             if bars_were_on:
                 transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
-        return model.to(device).eval(), tokenizer
+        pack_linear_layers(model.to(device).eval())
+        return model, tokenizer
     except Exception as error:  # The hub, transformers and torch each raise errors of many types.
         raise ModelError(
             f"Cannot load {source} on {device}: {one_line(str(error), 300).rstrip('.')}. "

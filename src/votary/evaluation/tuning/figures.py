@@ -1,0 +1,128 @@
+"""What tuning found, measured on questions that it was not fitted on."""
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from votary.config.profiles import Profile
+from votary.core.display import counted
+from votary.evaluation.replaying.figures import Figures, Replay, Trial
+from votary.evaluation.tables import Section
+from votary.stats.intervals import Estimate, Floats, paired_interval
+
+_RIGHT, _LEADER_RIGHT = Trial._fields.index("right"), Trial._fields.index("leader_right")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    profile: Profile
+    chosen: Figures
+    """Cross-validated: each question is scored with a choice and a calibration that were made without it."""
+    reference: Figures
+    """The full vote, on the same questions."""
+    loss: Estimate
+    """The reference's accuracy less the chosen one's, before any abstention, as a share."""
+    too_small: bool
+    """Whether the pool has too few questions to tell if the goal is met."""
+    findings: list[str]
+    explored: Replay
+    """Every candidate, on the questions that it was chosen on."""
+
+    @classmethod
+    def of(
+        cls,
+        profile: Profile,
+        *,
+        chosen: Floats,
+        reference: tuple[str, Floats],
+        explored: Replay,
+        goal: dict[str, float],
+        target_error: float | None,
+        by_gold: bool,
+    ) -> "Tuning":
+        ours, full = Figures.of(profile.strategy, chosen), Figures.of(*reference)
+        scores, full_scores = chosen[..., _LEADER_RIGHT].mean(1), reference[1][..., _RIGHT].mean(1)
+        loss = paired_interval(full_scores, scores)
+        # The loss can be told once one question is worth less than the goal, and so are two standard errors.
+        resolution = max(goal.get("max_loss", 0.5), 0.1) / 100
+        needed = math.ceil(max(1 / resolution, (2 * (full_scores - scores).std() / resolution) ** 2))
+        needed *= 1 if target_error is None else 2
+
+        price = explored.price
+        spent = getattr(ours, price) / (getattr(full, price) or 1)
+        findings = [
+            f"{profile.strategy} spends {spent:.0%} of the full vote's {price.replace('_', ' ')}, "
+            f"and loses {100 * loss.value:.2f} points ({100 * loss.low:.2f} to {100 * loss.high:.2f})."
+        ]
+        if target_error is not None:
+            wrong = 1 - (ours.accuracy or 0) / ours.answered
+            findings.append(
+                f"Below a confidence of {profile.min_confidence:.1%} it abstains. It answers {ours.answered:.0%} of "
+                f"the questions, {wrong:.1%} of them wrongly. "
+                f"With 95% certainty, the true rate is at most {target_error:.1%}."
+            )
+
+        notes = []
+        if too_small := explored.questions < needed:
+            notes.append(
+                f"The pool is too small to tell a loss of {100 * resolution:g} points: that takes about "
+                f"{counted(needed, 'question')}, and it has {explored.questions:,}."
+            )
+        if 100 * loss.value > goal.get("max_loss", math.inf) + 1e-9:
+            notes.append("On held-out questions the loss was over the goal.")
+        if (ours.output_tokens or 0) > 1.02 * goal.get("tokens", math.inf):
+            notes.append(f"On held-out questions it spent {ours.output_tokens:,.0f} tokens, which is over the goal.")
+        if not by_gold:
+            notes.append(
+                "There are no golds, so accuracy means agreement with the full vote, and there is no confidence."
+            )
+
+        figures = {name: value for name, value in vars(ours).items() if isinstance(value, float)}
+        tuned = {
+            **profile.tuned,
+            "questions": explored.questions,
+            **goal,
+            "target_error": target_error,
+            "against": "gold" if by_gold else "the full vote",
+            "reference": full.strategy,
+            "reference_accuracy": full.accuracy,
+            "loss": loss.value,
+            **figures,
+            "ece": ours.confidence and ours.confidence.ece,
+        }
+        rounded = {name: float(f"{value:.4g}") if isinstance(value, float) else value for name, value in tuned.items()}
+        return cls(
+            profile=replace(profile, tuned=rounded),
+            chosen=ours,
+            reference=full,
+            loss=loss,
+            too_small=too_small,
+            findings=findings,
+            explored=replace(explored, notes=[*explored.notes, *notes]),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON that `votary tune --json` prints."""
+        return {
+            **asdict(self.chosen),
+            "min_confidence": self.profile.min_confidence,
+            "loss": self.loss._asdict(),
+            "reference": asdict(self.reference),
+            "questions": self.explored.questions,
+            "too_small": self.too_small,
+            "notes": self.explored.notes,
+        }
+
+    def to_html(self) -> str:
+        """The frontier of the candidates, and the chosen one's reliability and risk by coverage."""
+        others = [each for each in self.explored.frontier if each.strategy != self.chosen.strategy]
+        caveat = (
+            "The first row is from held-out questions. The others are the best of many, and so a little flattering."
+        )
+        return replace(self.explored, strategies=[self.chosen, *others]).to_html(findings=[*self.findings, caveat])
+
+    def section(self) -> Section:
+        section = replace(self.explored, strategies=[self.chosen, self.reference]).section(mark_frontier=False)
+        return section._replace(
+            facts=f"{section.facts} · held-out figures", findings=[*self.findings, *section.findings]
+        )

@@ -1,0 +1,131 @@
+"""Choosing among the candidates, calibrating the choice, and finding where it should abstain."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from votary.core.errors import VotaryError
+from votary.evaluation.replaying.cases import Recording
+from votary.evaluation.replaying.figures import Figures, Trial
+from votary.evaluation.tuning.candidates import COST, COUNTED, RIGHT, SAMPLES, STEP, TOKENS, TOP, Candidate, cascades
+from votary.stats.calibration import Calibration, Evidence
+from votary.stats.intervals import Floats
+from votary.stats.reliability import DOUBT, abstention_threshold, fit_calibration
+
+Indices = NDArray[np.intp]
+
+CAUTION = 1.0
+"""Standard errors added to a measured loss. The cheapest of many candidates that pass has often passed by luck."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    candidate: Candidate
+    calibrations: list[Calibration]
+    """One for each step, or none."""
+
+    def confidence(self, questions: Indices) -> Floats:
+        """By question and order. NaN where there is no answer or no calibration."""
+        trials = self.candidate.trials[questions]
+        values = [
+            self.calibrations[int(row[STEP])].confidence(_evidence(row)) if self.calibrations and row[TOP] else math.nan
+            for row in trials.reshape(-1, trials.shape[-1]).tolist()
+        ]
+        return np.reshape(values, trials.shape[:-1])
+
+    def as_trials(self, questions: Indices, min_confidence: float | None) -> Floats:
+        """In the form that replay gives them."""
+        trials, confidence = self.candidate.trials[questions], self.confidence(questions)
+        right, top, samples, cost = (trials[..., column] for column in (RIGHT, TOP, SAMPLES, COST))
+        answered = top > 0 if min_confidence is None else confidence >= min_confidence
+        unknown = np.full_like(right, math.nan)
+        fields = {
+            "right": right if min_confidence is None else right * answered,
+            "answered": answered,
+            "samples": samples,
+            "tokens": trials[..., TOKENS],
+            "cost": cost if cost.any() else unknown,
+            "rounds": unknown,
+            "agreement": top / trials[..., COUNTED],
+            "confidence": confidence,
+            "leader_right": right,
+        }
+        return np.stack([fields[name] for name in Trial._fields], axis=-1)
+
+
+@dataclass(frozen=True)
+class Search:
+    candidates: list[Candidate]
+    reference: Candidate
+    """The full vote, of the more accurate model if there are two."""
+    price: int
+    """The column to keep low."""
+    max_loss: float
+    tokens: float | None
+
+    @classmethod
+    def of(cls, recording: Recording, pools: list[list[Candidate]], max_loss: float, tokens: float | None) -> "Search":
+        candidates = [each for pool in pools for each in pool]
+        if len(pools) == 2:
+            candidates += cascades(
+                *sorted(pools, key=lambda pool: pool[0].trials[..., COST].mean() / pool[0].trials[0, 0, SAMPLES])
+            )
+        reference = max((pool[0] for pool in pools), key=lambda full: full.trials[..., RIGHT].mean())
+        price = COST if len(pools) == 2 else TOKENS if recording.has("output_tokens") else SAMPLES
+        return cls(candidates, reference, price, max_loss, tokens)
+
+    def fit(self, questions: Indices, calibrate: bool) -> Fit:
+        chosen = self._choose(questions)
+        rows = chosen.trials[questions]
+        orders, answered = rows.shape[1], rows[rows[..., TOP] > 0]
+        calibrations = []
+        for step in range(len(chosen.strategy.parts) or 1) if calibrate and len(answered) else ():
+            delivered = answered[answered[:, STEP] == step]
+            delivered = delivered if len(delivered) else answered
+            evidence = [_evidence(row) for row in delivered.tolist()]
+            calibrations.append(fit_calibration(evidence, delivered[:, RIGHT], questions=len(delivered) / orders))
+        return Fit(chosen, calibrations)
+
+    def figures(self, questions: Indices) -> list[Figures]:
+        return [Figures.of(str(each.strategy), Fit(each, []).as_trials(questions, None)) for each in self.candidates]
+
+    def _choose(self, questions: Indices) -> Candidate:
+        means = [each.trials[questions].mean(1) for each in self.candidates]
+        full = self.reference.trials[questions, :, RIGHT].mean(1)
+        losses = [full - each[:, RIGHT] for each in means]
+        prices = [each[:, self.price].mean() for each in means]
+        places = range(len(means))
+        if self.tokens is None:
+            likely = [loss.mean() + CAUTION * loss.std() / math.sqrt(len(loss)) for loss in losses]
+            return self.candidates[
+                min((place for place in places if likely[place] <= self.max_loss + 1e-12), key=prices.__getitem__)
+            ]
+        # One sample is always allowed here. Tuning says so if even that is over the goal.
+        spent = [each[:, TOKENS].mean() for each in means]
+        affordable = [place for place in places if spent[place] <= max(self.tokens, min(spent))]
+        return self.candidates[min(affordable, key=lambda place: (round(losses[place].mean(), 9), prices[place]))]
+
+
+def _evidence(row: list[float]) -> Evidence:
+    top, second, samples, tokens = row[TOP:STEP]
+    return Evidence(int(top), int(second), int(samples), tokens / samples)
+
+
+def proven_threshold(fit: Fit, known: Indices, held_out: Indices, target: float) -> float:
+    def cases(questions: Indices, orders: slice) -> tuple[Floats, Floats]:
+        confidence, right = fit.confidence(questions)[:, orders], fit.candidate.trials[questions, orders, RIGHT]
+        return confidence[~np.isnan(confidence)], right[~np.isnan(confidence)]
+
+    # One order of each question, since the test needs independent cases.
+    planning, testing = cases(known, slice(None)), cases(held_out, slice(1))
+    threshold = abstention_threshold(target, planning=planning, testing=testing) if len(planning[0]) else None
+    if threshold is None:
+        fewest = 2 * math.ceil(math.log(DOUBT) / math.log1p(-target))
+        raise VotaryError(
+            f"No threshold of confidence provably keeps the error rate to {target:.1%} on these "
+            f"{len(known) + len(held_out):,} questions; even a model that never errs needs {fewest:,}. "
+            "Raise the target, or record more questions."
+        )
+    return threshold

@@ -1,0 +1,162 @@
+"""Choosing the cheapest strategy that keeps the accuracy, and calibrating it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Unpack
+
+import numpy as np
+
+from votary.answers.registry import KINDS
+from votary.config.profiles import OPTIONS, Profile
+from votary.core.display import counted
+from votary.core.errors import InputError, check_number, check_whole
+from votary.evaluation.grading import ReadOptions
+from votary.evaluation.replaying.cases import Recording, read_recording
+from votary.evaluation.replaying.figures import Replay
+from votary.evaluation.tuning.candidates import votes_on
+from votary.evaluation.tuning.figures import Tuning
+from votary.evaluation.tuning.search import Fit, Search, proven_threshold
+from votary.pools.importers import File
+from votary.pools.saving import check_outputs
+
+TRIALS = 12_000
+FOLDS = 5
+FEWEST_QUESTIONS = 10
+
+
+def tune(
+    files: File | Iterable[File] | Iterable[Mapping[str, Any]],
+    *,
+    out: str | PathLike[str] | None = None,
+    max_loss: float | None = None,
+    tokens: float | None = None,
+    target_error: float | None = None,
+    n: int | None = None,
+    orders: int | None = None,
+    seed: int = 0,
+    models: Sequence[str] | None = None,
+    prices: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Tuning:
+    """Find the cheapest strategy that keeps the full vote's accuracy, and write it to the profile `out`.
+
+    Args:
+        files: A run log or a pool. Two, of the same questions and with prices, also let a cascade compete.
+        max_loss: The most accuracy to lose against the full vote, in percentage points. The default is 0.5.
+        tokens: Instead, the output tokens to spend on a question, on average.
+        target_error: Abstain so that at most this share of the answers that are given is wrong.
+        n: The samples of the full vote. The default is as many as the pool has.
+
+    The other options are those of `replay`.
+    """
+    if max_loss is not None and tokens is not None:
+        raise InputError("Give one goal: the most accuracy to lose, or the tokens to spend.")
+    points = check_number("max_loss", 0.5 if max_loss is None else max_loss, most=100)
+    if target_error is not None:
+        check_number("target_error", target_error, least=0.0001, most=0.5)
+    recording = read_recording(files, models, prices, options)
+    check_outputs([out], [*(info.name for info in recording.infos), options.get("golds")])
+    sizes, by_gold = _prepare(recording, n)
+    if tokens is not None and not recording.has("output_tokens"):
+        raise InputError("A goal in tokens needs the samples' output tokens or texts, and the file has neither.")
+    if target_error is not None and not by_gold:
+        raise InputError("A target error rate needs golds. Add them with --golds.")
+
+    orders = recording.orders(orders, trials=TRIALS, least=1)
+    seed = check_whole("seed", seed, least=0)
+    pools = [
+        votes_on(recording, pool, n=size, orders=orders, seed=seed, by_gold=by_gold) for pool, size in enumerate(sizes)
+    ]
+    search = Search.of(recording, pools, points / 100, None if tokens is None else check_number("tokens", tokens))
+
+    shuffled = np.random.default_rng(seed).permutation(len(recording.cases))
+    if target_error is None:
+        splits = [(np.setdiff1d(shuffled, held_out), held_out) for held_out in np.array_split(shuffled, FOLDS)]
+        final = search.fit(shuffled, by_gold)
+        tested = [(search.fit(known, by_gold), held_out) for known, held_out in splits]
+        min_confidence = None
+    else:  # The guarantee needs questions that neither the choice nor the calibration has seen.
+        known, held_out = np.array_split(shuffled, 2)
+        final = search.fit(known, by_gold)
+        tested = [(final, held_out)]
+        min_confidence = proven_threshold(final, known, held_out, target_error)
+
+    held_out_trials = np.concatenate([fit.as_trials(questions, min_confidence) for fit, questions in tested])
+    judged = np.concatenate([questions for _, questions in tested])
+    tuning = Tuning.of(
+        _profile(recording, final, min_confidence, options),
+        chosen=held_out_trials,
+        reference=(str(search.reference.strategy), Fit(search.reference, []).as_trials(judged, None)),
+        explored=Replay.of(recording, search.figures(shuffled), orders, []),
+        goal={"max_loss": points} if tokens is None else {"tokens": tokens},
+        target_error=target_error,
+        by_gold=by_gold,
+    )
+    if out is not None:
+        tuning.profile.save(out)
+    return tuning
+
+
+def _prepare(recording: Recording, n: int | None) -> tuple[list[int], bool]:
+    """Keep the questions that can be tuned on. Returns each pool's n, and whether there are golds."""
+    if len(recording.infos) > 2:
+        raise InputError("tune takes one pool, or two for a cascade.")
+    if cut_short := next((info for info in recording.infos if info.stopped_early), None):
+        raise InputError(
+            f"A stopping rule or a budget cut {cut_short.name} short, so it cannot show what more samples would have "
+            "said. Record a log with `votary run` and a plain vote(n=...)."
+        )
+    by_gold = any(case.has_gold for case in recording.cases)
+    counts = np.array([[len(pool) for pool in case.pools] for case in recording.cases])
+    # A few questions with failed draws should not lower n for all.
+    sizes = np.quantile(counts, 0.05, axis=0, method="higher").astype(int).tolist()
+    if n is not None:
+        if check_whole("n", n) > max(sizes):
+            raise InputError(f"n is {n}, and the pool has {counted(max(sizes), 'sample')} a question. Lower it.")
+        sizes = [min(n, size) for size in sizes]
+    if max(sizes) < 2:
+        raise InputError("With one sample a question there is nothing to tune. Record more, with `votary run`.")
+
+    kept = [
+        case
+        for case, each in zip(recording.cases, counts, strict=True)
+        if (each >= sizes).all() and case.has_gold == by_gold
+    ]
+    if left_out := len(recording.cases) - len(kept):
+        recording.notes.append(f"Left out: {counted(left_out, 'question')} with too few samples, or with no gold.")
+    if len(kept) < FEWEST_QUESTIONS:
+        raise InputError(f"The pool is too small: tuning needs {FEWEST_QUESTIONS} questions, and it has {len(kept)}.")
+    if len(sizes) == 2 and not (by_gold and recording.has("costs")):
+        raise InputError("To weigh two models, tune needs golds and prices. Give --prices IN,OUT once for each file.")
+    recording.cases = kept
+    return sizes, by_gold
+
+
+def _profile(recording: Recording, fit: Fit, min_confidence: float | None, options: ReadOptions) -> Profile:
+    info, strategy = recording.infos[0], fit.candidate.strategy
+    kind = options.get("kind") or info.settings.get("kind")
+    carried = {
+        name: value
+        for name, value in info.settings.items()
+        if name in OPTIONS and value not in (None, False, "auto", {}, [])
+    }
+    if info.settings.get("temperature") == 0:
+        carried["temperature"] = 0
+    if info.settings.get("instruction", "auto") is None:
+        carried["instruction"] = None
+    if "[hidden]" in str(carried.get("params")):
+        del carried["params"]
+    if options.get("strict"):
+        carried["strict"] = True
+    if len(recording.infos) == 2:
+        carried["prices"] = {
+            name: list(each.prices) for name, each in zip(recording.names, recording.infos, strict=True) if each.prices
+        }
+    return Profile(
+        strategy=str(strategy),
+        kind=kind if isinstance(kind, str) and kind in KINDS else "auto",
+        min_confidence=min_confidence,
+        options=carried,
+        calibrations=dict(zip(map(str, strategy.parts or [strategy]), fit.calibrations, strict=False)),
+        tuned={"model": info.settings.get("model") if len(recording.infos) == 1 else None},
+    )

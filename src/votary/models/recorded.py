@@ -1,0 +1,47 @@
+"""Recorded samples as a model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from votary.core.errors import InputError
+from votary.core.model import BatchingModel, Deliver
+from votary.core.sample import SAMPLE, Request, Sample
+
+
+class NotRecorded(InputError):
+    """A strategy needs a sample or a call that the recording lacks."""
+
+
+class Recorded(BatchingModel):
+    """Hands out one question's samples in the order given, each once. It never calls a live model."""
+
+    reads_answers = True
+
+    def __init__(self, name: str, samples: Iterable[Sample]) -> None:
+        self._name = name
+        self._samples = iter(samples)
+        self._used = 0
+        self.temperatures: set[float | None] = set()
+        """Those that strategies asked for, which a recording cannot honour."""
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        for request in requests:
+            if request.role != SAMPLE:
+                raise NotRecorded(f"it needs a {request.role} call, and {self.name} holds none to replay")
+            if (sample := next(self._samples, None)) is None:
+                raise NotRecorded(f"it needs more than the {self._used:,} samples that {self.name} holds")
+            self._used += 1
+            if "temperature" not in request.optional:
+                self.temperatures.add(request.temperature)
+            deliver(request, _within(sample, request.max_tokens))
+
+
+def _within(sample: Sample, cap: int | None) -> Sample:
+    """A live model would have been cut off at the cap, before its answer."""
+    if cap is None or (sample.output_tokens or 0) <= cap:
+        return sample
+    return replace(sample, output_tokens=cap, finish_reason="length", answer=None, marked=False)

@@ -1,0 +1,43 @@
+"""Writing the files that users open."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from votary.core.display import printable
+from votary.core.errors import InputError
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place.") from None
+
+
+def check_outputs(outputs: Iterable[object], inputs: Iterable[object]) -> None:
+    """Refuse to write over an input, or to write two things to one file. Whatever is not a path is passed over."""
+    taken = {Path(each).resolve() for each in inputs if isinstance(each, str | Path)}
+    for path in (Path(each) for each in outputs if isinstance(each, str | Path)):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is also an input or another output, and would be overwritten. Name a new file.")
+        taken.add(path.resolve())
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return round(value, 10) if isinstance(value, float) else value
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe stands first.
+    return printable(f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value)
