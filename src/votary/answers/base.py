@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Hashable
 from dataclasses import replace
 
 from votary.answers.formula.reading import MAX_LENGTH
@@ -75,7 +76,8 @@ class BuiltinKind(Kind):
 
     def states_only(self, text: str, answer: str) -> bool:
         """Whether `text` declares `answer` outright, and declares nothing else."""
-        statements, keys = find_statements(text), set()
+        statements = find_statements(text)
+        keys: set[Hashable] = set()
         while statements and len(keys) < 2:
             reading = self._direct(text, statements)
             if reading:

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from votary.answers.formula.reading import canonical, value_of
 from votary.answers.math import Math
 from votary.answers.phrase.dates import is_date
-from votary.answers.rules import Rules
+from votary.answers.rewriting import Rule, rewrite
+from votary.answers.rules import SAME, Rules
 from votary.core.kind import Reading
 
 # Where only a number can be meant, 3,5 is no list and 5m is no product.
-_READINGS = [
-    (r"(?<![\d,.])(?:(\d+),(?=\d\d?(?![\d,]))|(0),(?=\d))", r"\1\2."),
-    (r"(?<=\d)(?=[mgsLh]$)", " "),
-    (r"(?<=[$€£])([\d.]+)[kK]\b", r"\1 thousand"),
-    (r"^<(?=[-\d.,]+>$)|(?<=\d)>$", ""),
+_READINGS: list[Rule] = [
+    (",", r"(?<![\d,.])(?:(\d+),(?=\d\d?(?![\d,]))|(0),(?=\d))", r"\1\2."),
+    ("", r"(?<=\d)(?=[mgsLh]$)", " "),
+    ("", r"(?<=[$€£])([\d.]+)[kK]\b", r"\1 thousand"),
+    (">", r"^<([-\d.,]+)>$", r"\1"),
 ]
+_is_integer = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
+"""In canonical form already, as most answers and golds are."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Number(Math):
         return "number"
 
     def canonical(self, written: str) -> str | None:
+        if _is_integer(written):
+            return written
         number = self._number(written)
         return canonical(number) if number else None
 
@@ -36,6 +41,8 @@ class Number(Math):
         return super().key(self._number(answer) or answer)
 
     def match(self, answer: str, gold: str, rules: Rules) -> str | None:
+        if _is_integer(answer) and _is_integer(gold) and rules.rel_tol is None:
+            return SAME if answer == gold else None
         return super().match(self._number(answer) or answer, self._number(gold) or gold, rules)
 
     def opening_words(self, text: str, start: int, end: int) -> Reading | None:
@@ -46,11 +53,7 @@ class Number(Math):
 
     def _number(self, written: str) -> str | None:
         """The part of `written` that states a number, with its unit."""
-        if written.isascii() and written.isdigit():
-            return written if value_of(written) else None
-        for pattern, replacement in _READINGS:
-            written = re.sub(pattern, replacement, written)
-        written = self.as_asked(written)
+        written = self.as_asked(rewrite(written, _READINGS))
         value = value_of(written)
         if not value or is_date(written):
             return None

@@ -1,14 +1,18 @@
 """The options of a multiple-choice question: finding them in the question, and finding them in an answer."""
 
 import re
+from itertools import pairwise
 from string import ascii_uppercase
 
 from votary.answers.math import Math
 from votary.answers.phrase.words import without_articles, words
 
 _LABEL = re.compile(
-    r"(?:(?P<line>^|\n)[ \t*-]*|(?<=[\s$]))(?:\\(?:text|math)[a-z]*\s*\{)?(?:[(\[（](?P<enclosed>[A-Za-z])[)\]）]|(?P<letter>[A-Za-z])[.):．、：](?![a-z]\.))"
+    r"""(?: (?P<line>^|\n) [\ \t*-]* | (?<=[\s$]) ) (?:\\(?:text|math)[a-z]*\s*\{)?
+        (?: [(\[（] (?P<enclosed>[A-Za-z]) [)\]）] | (?P<letter>[A-Za-z]) [.):．、：] (?![a-z]\.) )""",
+    re.VERBOSE,
 )
+_SECOND_LABEL = re.compile(r"[Bb](?<![a-zA-Z].)[].):）．、：]")
 _DEBRIS = re.compile(r"^(?:[\s}*]|\\[ ,;])+|(?:[\s,;]|\\q?quad|\\\\)+$")
 _TASK = re.compile(r"\b(?:find|prove|show|compute|calculate|determine|explain|what|how|why)\b", re.IGNORECASE)
 _FORMULAS = Math()
@@ -17,7 +21,7 @@ _FORMULAS = Math()
 def find_options(question: str) -> tuple[str, ...]:
     """The options with which `question` ends, labelled A, B, C... in order. Empty if there are none."""
     question = question[-10_000:]
-    if not any(label in question for label in ("B)", "B.", "B:", "B]", "b)", "b.", "B）", "B．", "B、", "B：")):
+    if not _SECOND_LABEL.search(question):
         return ()
     run: list[re.Match[str]] = []
     for label in _LABEL.finditer(question):
@@ -30,7 +34,7 @@ def find_options(question: str) -> tuple[str, ...]:
     if len(run) < (2 if on_lines or (run and run[0]["enclosed"] == "A") else 3):
         return ()
     last, _, after = question[run[-1].end() :].strip().partition("\n")
-    texts = [question[label.end() : following.start()] for label, following in zip(run, run[1:], strict=False)]
+    texts = [question[label.end() : following.start()] for label, following in pairwise(run)]
     options = tuple(_DEBRIS.sub("", text[:1000]) for text in (*texts, last))
     # Lettered statements with a question after them, and the parts of an exercise, are no options.
     asks_on = "?" in last or ("?" in after and not re.search(r"(?i)\bwhich\b|\banswer\b", after))

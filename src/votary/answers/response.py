@@ -19,6 +19,7 @@ _REASONING = [
     ("<|START_THINKING|>", "<|END_THINKING|>"),
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
 ]
+_TAG = re.compile(r"<[/a-zT|｜]")
 _MAX_BLOCKS = 100
 _END_OF_TURN = ("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|return|>", "<end_of_turn>", "<｜end▁of▁sentence｜>")
 _CUES = ("\\boxed", "nswer:", "nswer is", "NSWER", "nswer>", "nswer**", "#### ")
@@ -40,7 +41,7 @@ def readable_part(text: str) -> tuple[str, int]:
     """The part of a response that is read, and where it starts."""
     if not isinstance(text, str):
         raise InputError(f"A response must be a string, not {type(text).__name__}.")
-    if "<" in text or "THINK]" in text or "◁" in text:
+    if _TAG.search(text) or "THINK]" in text or "◁" in text:
         text = _blank_reasoning(text)
     start = len(text) - len(text.lstrip())
     if len(text) - start > WINDOW:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from votary.answers.formula.reading import MAX_LENGTH
 from votary.answers.markers import MARKERS
 from votary.answers.prose import is_placeholder, sentence_end
+from votary.answers.rewriting import compiled
 
 MAX_STATEMENTS = 24
 """Only so many of the last statements are read."""
@@ -32,8 +33,8 @@ class Statement(NamedTuple):
     form: Form
 
 
-# \x08 is what is left of \b in a string literal without its r prefix.
-_BOX = re.compile(r"(?:\\?boxed|\x08oxed|\\fbox|\\framebox)(?:\s*\{|(?<=\\boxed) (?=[-\w\\]))")
+# Starting on a fixed string makes the search fast. \x08 is what is left of \b in a string literal without its r prefix.
+_BOX = re.compile(r"ox(?:(?<=[b\x08]ox)ed|(?<=\\fbox)|(?<=\\framebox))(?:\s*\{|(?<=\\boxed) (?=[-\w\\]))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _LEAD_IN = re.compile(r"(?:[\s:：}]|[*_]+(?=[\s:])|```\w*\n|[-•>](?= [^\d\\])){0,200}")
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]*(?:(?:the|my|final|correct|step \d+:) )*\Z")
@@ -48,7 +49,8 @@ _UNASSERTED = re.compile(
 _ABOUT_THE_ANSWER = re.compile(
     r"""(?: not | (?:in)?correct | wrong | (?:un)?clear | helpful | useful | obvious | consistent | reasonable | valid
           | verified | confirmed | based | given | found | obtained | derived | supported | provided | shown | expressed
-          | rounded | as\ follows | below | above | the\ (?:same|following) | in\ [^\n]{0,20}form(?:at)? | going | to | what | one\ of
+          | rounded | as\ follows | below | above | the\ (?:same|following)
+          | in\ [^\n]{0,20}form(?:at)? | going | to | what | one\ of
           | already | simple | straightforward | unique | an?\ (?:\w+\ )?(?:integer|number|fraction) )\b""",
     re.VERBOSE,
 )
@@ -56,7 +58,7 @@ _ABOUT_THE_ANSWER = re.compile(
 
 def find_statements(text: str) -> list[Statement]:
     """The statements of `text` in order, apart from those that hold a placeholder."""
-    boxes = list(_boxes(text)) if "oxed" in text or "box{" in text else []
+    boxes = list(_boxes(text))
     # "The answer is \boxed{5}" and "\boxed{Answer: 5}" each make one statement, which is the box.
     announced = [
         statement
@@ -79,7 +81,10 @@ def _boxes(text: str) -> Iterator[Statement]:
         start, limit = box.end(), box.end() + MAX_LENGTH
         end = _closing_brace(text, start, limit) if box[0].endswith("{") else _end_of_word(text, start)
         done = end or done
-        yield Statement(box.start(), start, end or start, Form.BOX if end else Form.BROKEN)
+        backslash = text.rfind("\\", max(0, box.start() - 7), box.start())
+        yield Statement(
+            box.start() if backslash < 0 else backslash, start, end or start, Form.BOX if end else Form.BROKEN
+        )
 
 
 def _closing_brace(text: str, start: int, limit: int) -> int | None:
@@ -98,10 +103,11 @@ def _end_of_word(text: str, start: int) -> int:
 def _announcements(text: str) -> Iterator[Statement]:
     lowered = text.replace("İ", "I").lower()  # İ is the one letter that grows in lower case
     patterns = {pattern for cue, pattern in MARKERS.items() if cue in lowered}
-    markers = [marker for pattern in patterns for marker in re.finditer(pattern, lowered, re.VERBOSE)]
+    markers = [marker for pattern in patterns for marker in compiled(pattern, re.VERBOSE).finditer(lowered)]
     for marker in sorted(markers, key=re.Match.span)[-MAX_STATEMENTS:]:
         groups, before = marker.groupdict(), lowered[max(0, marker.start() - 40) : marker.start()]
-        if _UNASSERTED.search(before) or (groups.get("heading") is not None and not _HEADING.search(before)):
+        is_unasserted = before.endswith((" ", "/", "_")) and _UNASSERTED.search(before)
+        if is_unasserted or (groups.get("heading") is not None and not _HEADING.search(before)):
             continue
         form = Form.PHRASE if groups.get("label") is None else Form.LABEL
         start, end = _announced(text, marker)

@@ -18,7 +18,8 @@ DIGITS = 50
 
 _mp = mpmath.MPContext()
 _mp.dps = DIGITS + 30
-_NOISE = _mp.mpf(10) ** -(DIGITS + 15)
+_SIGNAL = 10 ** (DIGITS + 15)
+_NOISE = 1 / _mp.mpf(_SIGNAL)
 _MAX_EXPONENT = 20_000
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -57,8 +58,8 @@ def compute(op: str, args: list[Number]) -> Number:
             result = 1 / x
         case "abs", [x]:
             result = abs(x)
-        case "^", [base, exponent]:
-            result = _power(base, exponent, odd_root=isinstance(args[1], Fraction) and args[1])
+        case "^", [base, _]:
+            result = _power(base, args[1])
         case "log" | "ln" | "lg", [x]:
             result = _denoise(_mp.log10(x) if op == "lg" else _mp.ln(x), 1)
         case _ if any(abs(value) > _MAX_EXPONENT for value in values):
@@ -71,7 +72,7 @@ def compute(op: str, args: list[Number]) -> Number:
         raise ZeroDivisionError
     if result and abs(_mp.mag(result)) > 4 * _MAX_EXPONENT:
         raise OverflowError
-    return _denoise(result, abs(result))
+    return result if is_real(result) else _denoise(result, abs(result))
 
 
 @_exclusive
@@ -91,11 +92,16 @@ def swamps(terms: list[Number], *, at_least: int = 0) -> bool:
 @_exclusive
 def simplest(value: Number) -> Number:
     """The fraction that `value` is in all its digits, as the square of √2 is 2; or else `value`."""
-    if is_real(value) and -200 < _mp.mag(value or 1) < 100:
-        mantissa, exponent = _mp.frexp(value)
-        near = Fraction(int(_mp.ldexp(mantissa, _mp.prec)), 2 ** (_mp.prec - exponent)).limit_denominator(10**12)
-        if abs(_inexact(near) - value) <= abs(value) * _NOISE:
-            return near
+    if not is_real(value) or not -200 < _mp.mag(value or 1) < 100:
+        return value
+    top = int(_mp.ldexp(value, 500))
+    # The convergents p/q of its continued fraction are the only candidates.
+    (a, b), (p, q), (last_p, last_q) = (top, 2**500), (1, 0), (0, 1)
+    while b and q < 10**12:
+        quotient, remainder = divmod(a, b)
+        a, b, p, q, last_p, last_q = b, remainder, quotient * p + last_p, quotient * q + last_q, p, q
+        if remainder * _SIGNAL <= abs(top * q):
+            return Fraction(p, q)
     return value
 
 
@@ -115,21 +121,24 @@ def is_real(value: Number) -> bool:
 
 
 def _inexact(value: Number) -> Number:
-    return _mp.mpf(value.numerator) / value.denominator if isinstance(value, Fraction) else value
+    return _mp.mpf(value.numerator) / value.denominator if type(value) is Fraction else value
 
 
 def _denoise(value: Number, scale: Number) -> Number:
     """Zeroes what is left of a cancellation among numbers of size `scale`."""
+    if is_real(value):
+        return value if abs(value) > scale * _NOISE else _mp.zero
     real, imaginary = (part if abs(part) > scale * _NOISE else _mp.zero for part in (value.real, value.imag))
     return _mp.mpc(real, imaginary) if imaginary else real
 
 
-def _power(base: Number, exponent: Number, *, odd_root: Fraction | bool) -> Number:
-    if base and abs(exponent) * max(abs(_mp.ln(base)), 1e-3) > _MAX_EXPONENT:
+def _power(base: Number, exponent: Number) -> Number:
+    power = _inexact(exponent)
+    if base and abs(power) * (abs(_mp.mag(base)) + 1) > 2 * _MAX_EXPONENT:
         raise OverflowError
-    if isinstance(odd_root, Fraction) and odd_root.denominator % 2 and is_real(base) and base < 0:
-        return _mp.power(-base, exponent) * (-1) ** (odd_root.numerator % 2)  # the cube root of -8 is -2
-    return _mp.power(base, exponent)
+    if isinstance(exponent, Fraction) and exponent.denominator % 2 and is_real(base) and base < 0:
+        return _mp.power(-base, power) * (-1) ** (exponent.numerator % 2)  # the cube root of -8 is -2
+    return _mp.power(base, power)
 
 
 def _factorial(op: str, values: list[Number]) -> Number:

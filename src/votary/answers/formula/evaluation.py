@@ -53,7 +53,8 @@ def read_numeral(text: str) -> Fraction:
     """Raises OverflowError for the likes of 1e999999999."""
     if repeating := _REPEATING.fullmatch(text):
         whole, fixed, period = repeating.groups()
-        return read_numeral(f"0{whole}.{fixed}0") + read_numeral(period) / (10 ** len(period) - 1) / 10 ** len(fixed)
+        tail = read_numeral(period) / read_numeral("9" * len(period) + "0" * len(fixed))
+        return read_numeral(f"0{whole}.{fixed}0") + tail
     digits, _, exponent = text.lower().partition("e")
     if len(exponent) > 9 or 3.3 * (len(digits) + abs(int(exponent or 0))) > MAX_BITS:
         raise OverflowError

@@ -17,7 +17,7 @@ _SIGNS = ("+", "-", r"\pm", r"\mp")
 _CONSTANTS = {r"\pi": "pi", "e": "e", "i": "i", r"\infty": "infinity"}
 _NAMES = {f"\\{name}" for name in (*GREEK.values(), "ell", "hbar")}
 _FENCES = {r"\lfloor": (r"\rfloor", "floor"), r"\lceil": (r"\rceil", "ceil"), "|": ("|", "abs")}
-_ACCENTS = (r"\overline", r"\vec", r"\hat", r"\angle", r"\triangle", r"\mathcal")
+_ACCENTS = (r"\overline", r"\hat", r"\angle", r"\triangle", r"\mathcal")
 _OPENERS = {"(", "[", "{", r"\frac", r"\sqrt", r"\binom", r"\lfloor", r"\lceil", *_CONSTANTS, *_NAMES, *_ACCENTS}
 _PROPER_FRACTION = re.compile(r"(?:\\frac \{ (\d{1,9}) \} \{ (\d{1,9}) \}|\\frac (\d)(\d)|(\d{1,9}) / (\d{1,9}))(?= )")
 

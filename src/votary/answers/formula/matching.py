@@ -6,21 +6,23 @@ from fractions import Fraction
 
 from votary.answers.formula.notation import normalise
 from votary.answers.formula.reading import value_of
+from votary.answers.formula.rounding import rounds_to
 from votary.answers.formula.units import conversion
 from votary.answers.formula.value import Value
-from votary.answers.numerals import terminates
+from votary.answers.rewriting import compiled
 from votary.answers.rules import SAME, Rules
 
 # Notation with a second reading. It is tried on one side only, and only if the other side lacks that notation.
 _SECOND_READINGS = [
     (r"%|\bper ?cent\b", "", "the same but for the percent sign"),
-    (r"°|(?:\\text\{ ?)?\bdegrees?\b\}?", r"\\cdot\\pi/180", "the same angle in degrees and in radians"),
+    (r"°|(?:\\text\{ ?)?\bdegrees?\b\}?", r"\\cdot\\frac{\\pi}{180}", "the same angle in degrees and in radians"),
     (r"(?<=\d)_\{?\d+\}?$", "", "the same digits, with the base left out"),
     (r"(?<=\d),(?=\d{3}\b)", ", ", "the same when the commas separate a list"),
     (r"(?<=^\d):(?=\d\d$)|(?<=^\d\d):(?=\d\d$)", "/", "the same ratio"),
     (r"(?<=\d)(?::00)? ?(?:\\text\{ ?)?[AaPp]\.?[Mm]\b\.?\}?$", "", "the same time"),
     (r"(?<=\d) (?=[a-zA-Z]$)", "*", "the same when the letter is a variable"),
     (r"^(?:\\text\{ ?)?\(([A-E])\)[ }]*+.+", r"\1", "the same option"),
+    (r"^R$", r"\\mathbb{R}", "the same set"),
     (r"\\log(?!_)", r"\\lg", "the same when log has base 10"),
     (r"(?<![a-zA-Z\\])[nm](?= ?\\pi)|(?<=\\pi )[nm]\b", "k", "the same but for the name of the integer"),
     (r"(?<![a-zA-Z\\])C(?![a-wyzA-Z_(])", "c", "the same but for the name of the constant"),
@@ -47,7 +49,7 @@ def _second_readings(answer: str, gold: str) -> Iterator[tuple[str, str, str]]:
     # Normalising would join digit groups, which one of the readings must see.
     answer, gold = (text if re.fullmatch(r"[\d,]+", text) else normalise(text) for text in (answer, gold))
     for pattern, replacement, reason in _SECOND_READINGS:
-        (left, in_answer), (right, in_gold) = (re.subn(pattern, replacement, text) for text in (answer, gold))
+        (left, in_answer), (right, in_gold) = (compiled(pattern).subn(replacement, text) for text in (answer, gold))
         if bool(in_answer) != bool(in_gold):
             yield left, right, reason
 
@@ -95,10 +97,7 @@ def _match_numbers(answer: Value, gold: Value, rules: Rules) -> str | None:
     error = abs(answer.number - gold.number)
     if rules.rel_tol is not None:
         return "within rel_tol of the gold" if error <= Fraction(str(rules.rel_tol)) * abs(gold.number) else None
-    no_decimal_is_exact = not (answer.is_rational and terminates(answer.number))
-    if gold.step and no_decimal_is_exact and not rules.strict and error <= gold.step / 2:
-        return "it rounds to the gold"
-    return None
+    return "it rounds to the gold" if not rules.strict and rounds_to(answer, gold) else None
 
 
 def _agree_where_defined(mine: tuple[str, ...], theirs: tuple[str, ...]) -> bool:

@@ -138,7 +138,7 @@ class _Interpreter(Algebra):
         if name and (left.op != "variable" or not right.variables() or stated.shape != "scalar"):
             return replace(stated, label=name)
         zero = difference(left, right)
-        if self.scalar(zero).key == "0":  # an identity, as in "x² - 1 = (x - 1)(x + 1)"
+        if self.vanishes(zero):  # an identity, as in "x² - 1 = (x - 1)(x + 1)"
             return stated
         equation = f"{self.up_to_scale(zero)} = 0"
         if name and name not in right.variables() and (name, right.variables()) != ("x", {"y"}):

@@ -13,9 +13,16 @@ MAX_TOKENS = 600
 _SEPARATORS = (",", ";", "and", "or")
 _RELATIONS = ("=", "<", ">", "<=", ">=", "!=", r"\approx", r"\in", r"\equiv")
 _SET_OPERATORS = (r"\cup", r"\cap", r"\setminus")
+_INTRODUCING = {
+    f'"{word}'
+    for group in ("the all any every only for when at real value values", "maximum minimum point center radius day")
+    for word in group.split()
+}
 _MATRIX = re.compile(r"\\begin\{([pb]?matrix|smallmatrix|array)\}")
 # After a number these words change its value, so they cannot be dropped like a unit.
-_NOT_A_UNIT = re.compile(rf'"(?:to|than|not|if|unless|except|otherwise|root|power|(?!quarters){DENOMINATOR})', re.I)
+_NOT_A_UNIT = re.compile(
+    rf'"(?:to|than|not|if|unless|except|otherwise|root|power|permutations|(?!quarters){DENOMINATOR})', re.IGNORECASE
+)
 
 
 def parse(tokens: list[str]) -> Node:
@@ -45,6 +52,8 @@ class _Parser(ExpressionParser):
             length += 1
         length += length > 0 and is_numeral(self.peek(length)) and self.peek(length + 1) == ":"
         if not length or self.peek(length) not in (":", "=", r"\approx", '"is', '"are'):
+            while self.peek().lower() in _INTRODUCING:
+                self.expect()
             return self.relation()
         words = [self.expect().lstrip('"').lower() for _ in range(length)]
         self.expect()
@@ -84,6 +93,8 @@ class _Parser(ExpressionParser):
             elif self.peek() in ("/", "*", "-") and self.peek(1).lstrip('"').isalpha():
                 self.expect()
                 self.rest[-1] = '"' + self.peek().lstrip('"')
+        if node.variables() and not any(units):  # "n is odd" says more than n
+            raise Unreadable
         return Node("unit", (node,), units[0] if len(units) == 1 else "")
 
     def bracketed(self) -> Node:
@@ -134,7 +145,9 @@ class _Parser(ExpressionParser):
             del self.rest[-head - 1 :]
         node = self.listing()
         self.expect(r"\}")
-        return node if is_condition else Node("set", node.args if node.op == "list" else (node,))
+        if is_condition:
+            return Node("label", (node,))  # the name of its variable is no part of a set
+        return Node("set", node.args if node.op == "list" else (node,))
 
     def matrix(self, environment: str) -> Node:
         if environment == "array":

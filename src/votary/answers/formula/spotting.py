@@ -17,7 +17,7 @@ _LATEX = rf"""{DISPLAY_MATH} | \\\( (?:(?!\\[()]).)*+ \\\)
     | (?<![\d\\])\$ (?:[^$\n\\]|\\.)++ (?<![-+=(])\$(?!\d)             # "$5 and $6" is money
     | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n]"""
 _NUMERAL = rf"\d+ (?:[.,:，．٫٬']\d+)* (?:[eE][-+]?\d+)? | \.\d+ | [负負]?[{HAN}]+(?:分之)? | <<[^<>]*>>"
-_SIGN = rf"""[-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log) | [+*^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞⁄{CURRENCY}{SYMBOLS}]
+_SIGN = rf"""[-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log) | [+*^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞①-⑨⁄{CURRENCY}{SYMBOLS}]
     | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)\ :\ (?=\d)"""
 _NUMBER_WORD = rf"""(?i: (?<!\d\ )(?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
     | (?<=\ ){DENOMINATOR}(?!\ (?:grad|place)) | (?:and\ )?a\ (?:half|third|quarter|hundred|thousand|.illion|dozen)
@@ -29,9 +29,7 @@ _OPERATOR_WORD = rf"""{"|".join(sorted(FUNCTIONS - {"min", "sec", "floor"}))}
 _VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}}(?<!\(or) | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)
     | (?!{SHORT_WORDS.replace(" ", "|")})[a-z]{{2}}(?=\ ?[-+=/)]) | (?![aAI]\ (?:[a-z]{{2}}|[\d$]))[a-zA-Z]"""
 
-_CONTENT = (
-    rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a \w{{5}})"
-)
+_CONTENT = rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞①-⑨π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a \w{{5}})"
 _LEADING_NUMBER = re.compile(rf"[-\\{CURRENCY}]*[\d.,/]+[%$*]*")
 _REMARK = re.compile(
     r"""\ +\( (?= [^()]*(?:[a-zA-Z]{3}|=|$) | [^a-wyzA-Z()]*\)(?!\ ?[-+*/=×]) )   # 42 (6 x 7), but not 2 (x + 1)

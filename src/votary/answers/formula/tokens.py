@@ -6,8 +6,10 @@ A token is a string: a numeral, one letter, a symbol, a command such as `\\frac`
 import re
 from string import ascii_lowercase
 
+from votary.answers.formula.idioms import IDIOMS
 from votary.answers.formula.notation import GREEK
 from votary.answers.formula.units import is_unit
+from votary.answers.rewriting import rewrite
 
 TRIGONOMETRIC = ("sin", "cos", "tan", "cot", "sec", "csc")
 FUNCTIONS = {prefix + name + suffix for name in TRIGONOMETRIC for prefix in ("", "arc") for suffix in ("", "h")}
@@ -26,7 +28,8 @@ _SYNONYMS = {
     "=": r"== &= :=",
     "|": r"\mid \vert \lvert \rvert",
     ":": r"\colon",
-    "...": r"\dots \ldots \cdots",
+    r"\cup": r"\bigcup",
+    r"\cap": r"\bigcap",
     "and": r"\land \wedge \&",
     "or": r"\lor \vee",
     r"\pm": "+/-",
@@ -40,36 +43,13 @@ _SYNONYMS = {
     r"\overline": r"\bar",
 }
 _STANDARD = {synonym: token for token, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
-_WORDS = {name: f"\\{name}" for name in (*FUNCTIONS - {"min", "sec", "max", "floor"}, "sqrt", "pi", "theta", "mod")}
+_WORDS = {name: f"\\{name}" for name in FUNCTIONS - {"min", "sec", "max", "floor"}}
+_WORDS |= {name: f"\\{name}" for name in ("sqrt", "frac", "pi", "theta", "alpha", "beta", "lambda", "infty")}
 _WORDS |= {"asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "and": "and", "or": "or"}
 _WORDS |= {"inf": r"\infty", "infinity": r"\infty", "oo": r"\infty", "plus": "+", "minus": "-", "negative": "-"}
 _WORDS |= {"percent": "%", "degree": "°", "degrees": "°", "deg": "°"}
 _COMMANDS = {*FUNCTIONS, *GREEK.values(), "cdot", "times", "le", "ge", "in", "pm", "sqrt"}
 
-_IDIOMS = [
-    (r"(?<=\S),? ?\(?(?:\\text\{ ?)?(?:\bwhere\b|\bfor (?:all|any|every|some|integers?)\b|\\forall)[^=]*$", ""),
-    (r"(?<=\S)(?:, ?| ?\(| ?\\text\{ ?for ?\} ?| for | )[a-zA-Z] ?\\in ?\\mathbb ?\{?[ZNR]\}?\)?$", ""),
-    (r"^(?:\\text\{ ?)?\((?-i:[A-E])\)(?: ?\}| (?=\d)) *(?=[^-+*/=^ ]|-\d)", ""),
-    (
-        r"^\\begin\{(?:cases|aligned)\}((?:[^&]|&=)*)\\end\{(?:cases|aligned)\}$",
-        lambda match: match[1].replace("\\\\", ",").strip(", "),
-    ),
-    (r"\\equiv(?!.*mod)", "="),
-    (r"(?<=[\d}]) (?:\\Omega$|\\mu ?(?=\\text))", r" \\text{unit} "),
-    (r"^(?:\\text\{ ?)?(?:no (?:real )?(?:solution|root)s?|(?:the )?empty set)(?: ?\})?$", r"\\emptyset"),
-    (r"^(?:\\text\{ ?)?all real(?:s| numbers)(?: ?\})?$|\\mathbb ?(?:\{R\}|R)(?![_^])", r"(-\\infty,\\infty)"),
-    (r"^(?:\\approx|(?:\\text\{ ?)?(?:about|approximately|approx\.?|roughly|exactly)\b ?\}?)", ""),
-    (r"\b(?:the )?square root of\b", r"\\sqrt "),
-    (r"(?<=\d) ?(?:times|multiplied by|x(?= \d| ?10\^)) ?(?=\d)", "*"),
-    (r"(?<=[\d)]) (?:divided by|over|out of) (?=[\d(])", "/"),
-    (r"(?<=[\d)]) squared\b", "^2"),
-    (r"(?<=[\d)]) cubed\b", "^3"),
-    (r"(?<=\d) factorial\b", "!"),
-    (r" to the power(?: of)? ", "^"),
-    (r"\bper cent\b", "%"),
-    (r"(?<=[])]) ?U ?(?=[(\[])", r"\\cup "),
-    (r"\b([ap])\.m\b\.?", r"\1m"),
-]
 _TOKEN = re.compile(
     r"""
       \\text\{(?P<text>[^{}]*)\}
@@ -88,9 +68,7 @@ _UNIT_TAIL = re.compile(r"(?:\^\{?[23]\}?)?(?:/[a-z]+(?:\^\{?[23]\}?)?)?")
 
 def tokenise(text: str) -> list[str]:
     """The tokens of normalised `text`. Side conditions such as "for all x" are left out."""
-    for idiom, replacement in _IDIOMS:
-        text = re.sub(idiom, replacement, text, flags=re.IGNORECASE)
-    return _split(text, in_text=False)
+    return _split(rewrite(text, IDIOMS), in_text=False)
 
 
 def is_word(token: str) -> bool:
@@ -143,6 +121,6 @@ def _is_english(letters: str, before: str, after: str) -> bool:
     """Tells words from products of variables such as `xy`, `abc` and `mgh`."""
     if len(letters) > 4 or not letters.isascii() or is_unit(letters):
         return True
-    if before.isdigit() or {before, after} & set("^_+*/{}") or letters.lower() in ascii_lowercase:
+    if before.isdigit() or {before, after} & set("^_+*/{}") or "".join(sorted(letters.lower())) in ascii_lowercase:
         return False
     return letters.lower() in SHORT_WORDS.split() if len(letters) == 2 else bool(set(letters) & set("aeiouAEIOU"))

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+# Directions count as units, as "5% gain" is no "5% loss".
 _SPELLINGS = """
     mm millimeter millimetre; cm centimeter centimetre; dm decimeter; m meter metre; km kilometer kilometre
     nm nanometer; in inch inches; ft foot feet; yd yard; mi mile; ha hectare; acre
@@ -12,6 +13,7 @@ _SPELLINGS = """
     N newton; kN; J joule; kJ; cal calorie; kcal; eV; keV; MeV; GeV; W watt; kW; kWh; V volt; mV; A amp ampere; mA
     ohm; Pa pascal; kPa; atm; K kelvin; C Celsius; F Fahrenheit; mol mole; M molar; KB kB; MB; GB; TB
     USD dollar; cent; EUR euro; GBP; JPY yen; CNY RMB yuan; INR Rs rupee; am AM; pm PM; BC BCE; AD CE
+    increase gain profit; decrease loss; north; south; east; west
 """
 _UNITS = {word: group.split()[0] for group in _SPELLINGS.replace("\n", ";").split(";") for word in group.split()}
 _ORDINAL_ENDINGS = {"st", "nd", "rd", "th"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
 from operator import or_
@@ -31,8 +32,10 @@ class Value:
     """The key of "y = 2x" taken as an equation rather than as its right side."""
     aside: "Value | None" = None
     """A second thing that it states: the 1.41 of "√2 ≈ 1.41", the 5 of "x + y = 5"."""
-    step: Fraction | None = None
-    """The last place of a decimal that has digits enough to be a rounded one."""
+    decimal: Decimal | None = None
+    """The numeral, if the value was written as one decimal. It keeps the number of places."""
+    in_decimals: bool = False
+    """Whether any decimal was written in it."""
     unit: str = ""
     is_huge: bool = False
     """Whether it is a constant that is not worked out, such as a tower of powers."""

@@ -78,7 +78,7 @@ def _candidates(sentence: str, *, has_question: bool, is_alone: bool) -> Iterato
     copulas = list(_COPULA.finditer(sentence))
     yield from emphasised(sentence)
     dates = find_dates(sentence)
-    yield from sorted(reversed(dates), key=lambda date: all(copula.end() != date[0] for copula in copulas))
+    yield from sorted(dates[::-1], key=lambda date: all(copula.end() != date[0] for copula in copulas))
     yield from ((copula.end(), len(sentence)) for copula in reversed(copulas))
     if copulas and has_question:
         yield 0, copulas[0].start()

@@ -1,6 +1,7 @@
 """Tells words from formulas, and frees them of their markup."""
 
 import re
+from functools import lru_cache
 
 from votary.answers.formula.notation import TEXT_COMMAND
 from votary.answers.formula.reading import MAX_LENGTH, value_of
@@ -19,6 +20,7 @@ _NAME_WITH_DIGITS = re.compile(r"\d{4} ?[-–] ?\d{2,4}$|[A-Z][A-Za-z]*-?\d|[a-z
 _LEADS_TO_A_NUMBER = re.compile(r"\b(?:is|are|about|approximately|exactly|roughly|minus|negative|USD|EUR|Rs)\b|:", re.I)
 
 
+@lru_cache(maxsize=16)
 def plain_phrase(written: str) -> str:
     """`written` without LaTeX wrappers, emphasis, quotes and a full stop."""
     text = _WRAPPER.sub(r"\1", _WRAPPER.sub(r"\1", written[:MAX_LENGTH]))
@@ -28,6 +30,7 @@ def plain_phrase(written: str) -> str:
     return text[1:-1] if is_enclosed else text
 
 
+@lru_cache(maxsize=16)
 def is_phrase(written: str) -> bool:
     """Whether `written` is words, a name or a date rather than a formula."""
     if written.isdigit():
