@@ -86,6 +86,8 @@ class Auto(Math):
         ):
             return verdict
         ends_in_date = any(find_dates(text[start:end]) for start, end in sentences(text)[-1:])
+        if wanted is Expected.NAME and "which" not in self.question.lower():
+            return self._as_any_kind(Text(self.question).mentioned(text))
         if wanted or ends_in_date:
             return self._as_any_kind(Text(self.question).mentioned(text)) or super().mentioned(text)
         return super().mentioned(text) or self._as_any_kind(Text(self.question).mentioned(text))

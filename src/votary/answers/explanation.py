@@ -51,7 +51,9 @@ def examine(response: str, kind: Kind, gold: Gold | None) -> Explanation:
             reason = _strict_objection(kind, text, reading, is_stated=bool(stated))
         if reading and not reason:
             match = gold.match(reading.written or reading.answer)
-        if not match and not stated and not gold.rules.strict:
+        # "Trick or Treat" looks like a hedge, unless the gold has an "or" too.
+        may_be_title = stated is WITHHELD and any(" or " in written for written in gold.alternatives)
+        if not match and (not stated or may_be_title) and not gold.rules.strict:
             match = gold.match_prose(text)
         reason = match or reason or f"differs from {' and '.join(map(repr, gold.alternatives[:3]))}"
 

@@ -16,11 +16,14 @@ _CORRECTION = (
 
 MARKERS = {
     "answer": rf"""answers? (?:
-          (?P<label> (?:\ \([^()\n]{{1,30}}\))? {_COLON} | \ ?= | \ [-–—](?=\ ) | > | (?P<heading>[*_\ ]*)(?=\r?\n) )
-        | [*_]* (?: \ (?:to|for|in|of)\ [^.:\n]{{1,80}}? | \ here | \ choice | ,?\ (?:then|therefore|thus),? )? {_IS} )""",
+          (?P<label> (?:\ \([^()\n]{{1,30}}\))? {_COLON} | \ ?= | \ [-–—](?=\ ) | >
+                   | (?P<heading>[*_\ ]*)(?=\r?\n) )
+        | [*_]* (?: \ (?:to|for|in|of)\ [^.:\n]{{1,80}}? | \ here | \ choice | ,?\ (?:then|therefore|thus),? )?
+          {_IS} )""",
     "ans": r"ans(?<![a-z]ans) (?P<label>\.?\ ?[:=])",
     # GSM8K ends in "#### 42", while Markdown has "#### 1. Add the parts".
-    "####": r"\#{4}(?<!\#{5}) (?P<label>) (?= [\ \t]* (?: [-−$\\(]*\d (?!\d?[.)]\ +\D) [^\n]{0,40}(?:\n|$) | \S{1,20}\s*$ ))",
+    "####": r"""\#\#\#\#(?<!\#{5}) (?P<label>)
+        (?= [\ \t]* (?: [-−$\\(]*\d (?!\d?[.)]\ +\D) [^\n]{0,40} (?:\n|$) | \S{1,20}\s*$ ) )""",
     "a:": r"a:(?<![^\n]a:) (?P<label>) (?![^\n]{0,300}\sb:)",
     "<|begin_of_box|>": r"<\|begin_of_box\|> (?P<label>)",
     "option": rf"(?:correct|best|right|final|selected)\ option (?: (?P<label>{_COLON}) | {_IS} )",

@@ -8,7 +8,7 @@ from votary.answers.math import Math
 from votary.answers.phrase.words import without_articles, words
 
 _LABEL = re.compile(
-    r"""(?: (?P<line>^|\n) [\ \t*-]* | (?<=[\s$]) ) (?:\\(?:text|math)[a-z]*\s*\{)?
+    r"""(?: (?P<line>^|\n) [\ \t*-]* | (?<=[\s$]) | (?<=quad) ) (?:\\(?:text|math)[a-z]*\s*\{)?
         (?: [(\[（] (?P<enclosed>[A-Za-z]) [)\]）] | (?P<letter>[A-Za-z]) [.):．、：] (?![a-z]\.) )""",
     re.VERBOSE,
 )
@@ -38,7 +38,7 @@ def find_options(question: str) -> tuple[str, ...]:
     options = tuple(_DEBRIS.sub("", text[:1000]) for text in (*texts, last))
     # Lettered statements with a question after them, and the parts of an exercise, are no options.
     asks_on = "?" in last or ("?" in after and not re.search(r"(?i)\bwhich\b|\banswer\b", after))
-    is_exercise = sum(bool(_TASK.match(option)) for option in options) > 1
+    is_exercise = sum(bool(_TASK.match(option)) for option in options) > 1 or _TASK.match(last.partition(". ")[2])
     return () if asks_on or is_exercise or not all(options) else options
 
 

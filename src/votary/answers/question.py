@@ -13,10 +13,11 @@ class Expected(Enum):
 _ENDING = 300
 """A question says what it wants at its end, in so many characters at most."""
 
+_AUXILIARY = "is|are|was|were|do|does|did|can|could|will|would|should|has|have"
 _EXPECTED = {
-    Expected.VERDICT: r"(?:^|[.:?]\s+)(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have)\b(?! you)",
-    Expected.QUANTITY: r"\bhow (?:many|much|long|far|old|fast)\b|\b(?:calculate|compute|evaluate|solve)\b|\d ?[-+*×^=] ?\d|\$",
-    Expected.NAME: r"(?:^|[.,?] )(?:in |on |at )?(?:who|whom|whose|where|which|what(?: is|'s| was) the (?:name|capital))\b",
+    Expected.VERDICT: rf"(?:^|[.:?]\s+)(?:{_AUXILIARY})\b(?! you)",
+    Expected.QUANTITY: r"\b(?:how (?:many|much|long|far|old|fast)|calculate|compute|evaluate)\b|\d ?[+*×^=] ?\d|\$",
+    Expected.NAME: r"(?:^|[.,?] )(?:in |on |at )?(?:who[ms]?e?|where|which|what(?: is|'s| was) the (?:name|capital))\b",
 }
 _SCALE = r"\b(?:what|which|how many|in|as a|the|number of) (percent|dozen|thousand|[mb]illion)(?:age|s)?\b[^.]*\.?\s*$"
 _YES_OR_NO = r"\b(?:yes\W? ?(?:or|/) ?\W?no|true\W? ?(?:or|/) ?\W?false)\b(?! (?:question|test|quiz|exam))"

@@ -81,10 +81,8 @@ def _boxes(text: str) -> Iterator[Statement]:
         start, limit = box.end(), box.end() + MAX_LENGTH
         end = _closing_brace(text, start, limit) if box[0].endswith("{") else _end_of_word(text, start)
         done = end or done
-        backslash = text.rfind("\\", max(0, box.start() - 7), box.start())
-        yield Statement(
-            box.start() if backslash < 0 else backslash, start, end or start, Form.BOX if end else Form.BROKEN
-        )
+        marker = max(text.rfind("\\", 0, box.start()), box.start() - len("\\frameb"), 0)
+        yield Statement(marker, start, end or start, Form.BOX if end else Form.BROKEN)
 
 
 def _closing_brace(text: str, start: int, limit: int) -> int | None:
@@ -106,7 +104,7 @@ def _announcements(text: str) -> Iterator[Statement]:
     markers = [marker for pattern in patterns for marker in compiled(pattern, re.VERBOSE).finditer(lowered)]
     for marker in sorted(markers, key=re.Match.span)[-MAX_STATEMENTS:]:
         groups, before = marker.groupdict(), lowered[max(0, marker.start() - 40) : marker.start()]
-        is_unasserted = before.endswith((" ", "/", "_")) and _UNASSERTED.search(before)
+        is_unasserted = before.endswith((" ", "/", "_")) and _UNASSERTED.search(before)  # "if the answer is 5"
         if is_unasserted or (groups.get("heading") is not None and not _HEADING.search(before)):
             continue
         form = Form.PHRASE if groups.get("label") is None else Form.LABEL

@@ -14,12 +14,14 @@ _AFTERTHOUGHT = re.compile(
     r"\W*(?:note|check|to (?:check|verify)|th(?:is|at) is because|let me know|if you (?:have|need|want|would))\b", re.I
 )
 _BEFORE_RESULT = re.compile(
-    r"(?: \b(?:is|are|was|were|be|equals?|gets?|gives?|total\ of|comes\ to|namely) | [:是为は] ) [\ *]* (?:about\ |approximately\ )? $",
+    r"""(?: \b(?:is|are|was|were|be|equals?|gets?|gives?|total\ of|comes\ to|namely) | [:是为は] )
+        [\ *]* (?:about\ |approximately\ )? $""",
     re.VERBOSE,
 )
 _BEFORE_CIRCUMSTANCE = re.compile(
-    r"""\b(?: in | for | after | over | during | within | on | at | from | (?<!total\ )of | by | per | with | among | across
-            | each | every | all | the | this | that | these | those | his | her | their | which | step ) [\ *]+ $""",
+    r"""\b(?: in | for | after | over | during | within | on | at | from | (?<!total\ )of | by | per | with | among
+            | across | each | every | all | the | this | that | these | those | his | her | their | which | step
+        ) [\ *]+ $""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BEFORE_NON_ANSWER = re.compile(

@@ -9,7 +9,7 @@ FLOAT_DIGITS = (16, 17)
 
 
 def rounds_to(answer: Value, gold: Value) -> bool:
-    """Whether the fraction or formula `answer` gives the decimal `gold` when rounded, or cut after two places or more."""
+    """Whether the fraction or formula `answer` gives the decimal `gold` when it is rounded or cut short."""
     if gold.decimal is None or gold.number is None or answer.number is None:
         return False
     _, digits, exponent = gold.decimal.as_tuple()

@@ -10,14 +10,17 @@ from votary.answers.formula.tokens import FUNCTIONS, SHORT_WORDS
 from votary.answers.formula.units import is_unit, unit_named
 from votary.answers.numerals import CARDINAL, DENOMINATOR, HAN, SCALES
 from votary.answers.prose import DISPLAY_MATH, Span
+from votary.answers.rewriting import compiled
 
 MAX_PARTS = 50
 
+_SMALL_DIGITS = "²³¹⁰-₉¼-¾⅐-⅞①-⑨"
 _LATEX = rf"""{DISPLAY_MATH} | \\\( (?:(?!\\[()]).)*+ \\\)
     | (?<![\d\\])\$ (?:[^$\n\\]|\\.)++ (?<![-+=(])\$(?!\d)             # "$5 and $6" is money
     | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n]"""
 _NUMERAL = rf"\d+ (?:[.,:，．٫٬']\d+)* (?:[eE][-+]?\d+)? | \.\d+ | [负負]?[{HAN}]+(?:分之)? | <<[^<>]*>>"
-_SIGN = rf"""[-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log) | [+*^_=<>()\[\]{{}}|%°％−–＋－＝²³¹⁰-₉¼-¾⅐-⅞①-⑨⁄{CURRENCY}{SYMBOLS}]
+_SIGN = rf"""[+*^_=<>()\[\]{{}}|%°％−–＋－＝⁄{_SMALL_DIGITS}{CURRENCY}{SYMBOLS}]
+    | [-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log)    # not those of "10-minute" and "$5/week"
     | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)\ :\ (?=\d)"""
 _NUMBER_WORD = rf"""(?i: (?<!\d\ )(?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
     | (?<=\ ){DENOMINATOR}(?!\ (?:grad|place)) | (?:and\ )?a\ (?:half|third|quarter|hundred|thousand|.illion|dozen)
@@ -29,7 +32,8 @@ _OPERATOR_WORD = rf"""{"|".join(sorted(FUNCTIONS - {"min", "sec", "floor"}))}
 _VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}}(?<!\(or) | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)
     | (?!{SHORT_WORDS.replace(" ", "|")})[a-z]{{2}}(?=\ ?[-+=/)]) | (?![aAI]\ (?:[a-z]{{2}}|[\d$]))[a-zA-Z]"""
 
-_CONTENT = rf"\d|\\[a-z]|\$.*[a-zA-Z]|[a-z] ?[-+*/^=] ?[a-z]\b|[¼-¾⅐-⅞①-⑨π∞∅{HAN}]|\b(?i:{CARDINAL}|pi|half|infinity|a \w{{5}})"
+_CONTENT = rf"""[\dπ∞∅{_SMALL_DIGITS}{HAN}] | \\[a-z] | \$.*[a-zA-Z] | [a-z]\ ?[-+*/^=]\ ?[a-z]\b
+    | \b(?i:{CARDINAL}|pi|half|infinity|a\ \w{{5}})"""
 _LEADING_NUMBER = re.compile(rf"[-\\{CURRENCY}]*[\d.,/]+[%$*]*")
 _REMARK = re.compile(
     r"""\ +\( (?= [^()]*(?:[a-zA-Z]{3}|=|$) | [^a-wyzA-Z()]*\)(?!\ ?[-+*/=×]) )   # 42 (6 x 7), but not 2 (x + 1)
@@ -45,7 +49,8 @@ _DESCRIPTION = re.compile(
 _UNIT = re.compile(r"[*_]* ?(?:(?:square|sq|cubic) )?([a-zA-Z]+)(?:/[a-z]+| per [a-z]+)?")
 _PREMISE = re.compile(r"\b(?:at|if|for|when|since|with|because|after) $", re.IGNORECASE)  # "If x = 2, y = 5."
 _JOINER = re.compile(
-    r"""(?: (?P<hedge> [\ ,.;(]* \b(?i:(?:or|maybe|perhaps|possibly|oder|ou)\b[\ ,]*)+ (?:it's\ |it\ is\ )? | 或者? | または )
+    r"""(?: (?P<hedge> [\ ,.;(]* \b(?i:(?:or|maybe|perhaps|possibly|oder|ou)\b[\ ,]*)+ (?:it's\ |it\ is\ )?
+                     | 或者? | または )
           | (?P<range>\ to\ ) | ,?\ and\  | [,;，、]\ ? | 和 | (?P<space>\ ) )
         (?:(?:about|approximately|equivalently,?)\ )?""",
     re.VERBOSE,
@@ -111,7 +116,7 @@ def _run() -> re.Pattern[str]:
 
 
 def _has_content(text: str, spot: Spot) -> bool:
-    return bool(re.search(_CONTENT, text[slice(*spot.span)]))
+    return bool(compiled(_CONTENT, re.VERBOSE).search(text, *spot.span))
 
 
 def _is_measure(text: str) -> bool:

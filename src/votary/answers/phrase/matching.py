@@ -17,11 +17,14 @@ SHORT = 4
 _SMALL = {"a", "an", "of", "and", "in", "on", "at", "to", "for", "by", "from", "with", "as", "is", "it", "its", "was"}
 _TITLES = {"mr", "mrs", "sir", "doctor", "king", "queen", "president", "saint", "mount", "lake", "river", "city"}
 _TITLES |= {"planet", "year", "about", "around", "approximately", "ocean", "island", "jr", "ad"}
+_MERE_GRAMMAR = {("a",), ("an",), ("the",), ("i",)}
 _DENIALS = {"not", "isnt", "wasnt", "never", "neither", "nor", "unlike", "non"}
 _MAKE_ANOTHER_NAME = {"north", "south", "east", "west", "new"}
 _SPELLINGS = re.compile(r"(?<=\w{3})(?:(?P<z>is)(?=e[ds]?$|ation|ing$)|(?P<r>our)(?=s?$)|s$)")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|\d)")
 _WORKING = re.compile(r"(?i:\bstep(?: \d|[ -]by[ -]step))|\b(?:Therefore|Thus|Hence|Wait),| = ")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{2,}")
+_TURN = re.compile(r"\bbut (?:it is|it's|actually)\b(?= [A-Z])")
 _HEDGE = re.compile(r"\b(?:either|maybe|perhaps|(?:could|might|may) be)\b.*\bor\b")
 
 
@@ -39,7 +42,7 @@ def _named_by_answer(answer: str, gold: str, question: str) -> str | None:
         return None
     if _run_together(said) == _run_together(wanted):
         return "the same but for spelling"
-    if len(wanted) > SHORT:
+    if len(wanted) > SHORT or wanted in _MERE_GRAMMAR:
         return None
     if _is_same_person(answer, gold):
         return "the same name but for middle names"
@@ -56,11 +59,13 @@ def _named_by_answer(answer: str, gold: str, question: str) -> str | None:
 
 def match_prose(text: str, gold: str, question: str) -> str | None:
     """The rule by which a response with no marked answer names `gold`."""
-    claim, wanted = _claim(text), _stems(_without_remark(gold))
-    said = _stems(claim)
+    claim = text[-MAX_PROSE:] if " or " in gold else _claim(text)
+    said, wanted = _stems(claim), _stems(_without_remark(gold))
     if not wanted or not said:
         return None
-    if len(said) <= 2 or (len(wanted) > SHORT and len(said) < len(wanted) + 3):
+    if _UNSPACED.fullmatch(gold):
+        return "it contains the gold" if gold in claim and f"不是{gold}" not in claim else None
+    if len(said) <= 2 or wanted in _MERE_GRAMMAR or (len(wanted) > SHORT and len(said) < len(wanted) + 3):
         return _named_by_answer(claim, gold, question)
     # Prose repeats the options of "Mars or Venus?" whichever it picks.
     if " or " in question and _occurrences(_stems(question[-300:]), wanted):
@@ -97,6 +102,8 @@ def _claim(text: str) -> str:
         refuses(text) or _HEDGE.search(text.lower()) or (" or " in text and len(text.split()) <= 5)
     ):
         return ""
+    if turn := _TURN.search(last):
+        return last[turn.end() :]
     if not (CONCLUDES.match(last) or _WORKING.search(text)):
         return text
     # Steps mention much that they go on to reject.

@@ -22,7 +22,7 @@ _REASONING = re.compile(
     re.VERBOSE,
 )
 _REMARK = re.compile(
-    r"""[,;]?\ (?:because|since)\b | ,\ (?:which|who|as|but|so|not|though|although)\b | \ [-–—]\  | [—;，] | \ \(
+    r"""[,;]?\ (?:because|since)\b | ,\ (?:which|who|as|but|so|not|though|although)\b | \ [-–—]\  | [—，] | ;(?=\ [a-z]) | \ \(
     | (?<=\w)\*\* | ",\ ?" | "\s*\}                                    # the end of bold type, or of a JSON string""",
     re.VERBOSE,
 )
@@ -32,6 +32,8 @@ _COPULA = re.compile(
     | (?<=\b[Ii]t['’]s)\ """,
     re.VERBOSE,
 )
+_REMARKS_ON_THE_TASK = re.compile(r"\W*(?:This|That|There|Here)(?: is| are| was|'s)(?! called| known)")
+_YEAR_AFTERWARDS = re.compile(r",? in \d{4}$")
 _EMPTY_WORDS = {"the", "a", "it", "this", "that", "of", "answer", "there"}
 
 
@@ -75,11 +77,13 @@ def phrase_in(text: str, question: str) -> Reading | None:
 
 def _candidates(sentence: str, *, has_question: bool, is_alone: bool) -> Iterator[Span]:
     """What is in bold, a date, what follows "is", what comes before it, or a short sentence as a whole."""
-    copulas = list(_COPULA.finditer(sentence))
+    copulas = [] if _REMARKS_ON_THE_TASK.match(sentence) else list(_COPULA.finditer(sentence))
+    end = len(_YEAR_AFTERWARDS.sub("", sentence))
     yield from emphasised(sentence)
     dates = find_dates(sentence)
-    yield from sorted(dates[::-1], key=lambda date: all(copula.end() != date[0] for copula in copulas))
-    yield from ((copula.end(), len(sentence)) for copula in reversed(copulas))
+    yield from (date for date in dates if any(copula.end() == date[0] for copula in copulas))
+    yield from reversed(dates)
+    yield from ((copula.end(), end if end > copula.end() else len(sentence)) for copula in reversed(copulas))
     if copulas and has_question:
         yield 0, copulas[0].start()
     if not is_alone and len(sentence.split()) <= 3:

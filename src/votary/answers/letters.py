@@ -1,0 +1,52 @@
+"""Tells the letter of an option from the article "A", the pronoun "I" and the C of "vitamin C"."""
+
+import re
+
+from votary.answers.rewriting import compiled
+
+HALF_WIDTH = str.maketrans("ＡＢＣＤＥＦＧＨＩＪ（）", "ABCDEFGHIJ()")
+
+_BEFORE = r"""(?: [\s*_`"'“”‘’$(\[{<:【「] | \\(?:text|math|box|disp|left|quad)[a-z]* | \\[(\[\ ,;]
+               | (?i:(?:the\ )?(?:option|choice|letter|answer))\b | 选项 | 選項 )*+"""
+_AFTER = r"""(?: [*_`"'”’$)\]}>】」] | \\[)\]] )*+"""
+_LINK = r"(?:because|since|as|is|was|and|or|which|but|for|seems|fits|would|with)\b"
+_LETTER = rf"""(?P<letter>
+      [B-HJ-Z]
+    | [AI] (?! \ (?!{_LINK})[a-z\d] | ['’][a-z] )        # "A because", but not "A careful reading"
+    | [a-z] (?! \ (?!or\b)\w | ['’] | \.\w )
+    ) (?! [a-zA-Z0-9À-ɏ^+] | [-_]\w | \ ?= )"""
+_DECORATED = _BEFORE + _LETTER + _AFTER
+
+_OPENING = rf"(?: {_BEFORE} (?:clearly|probably|likely|most\ likely|therefore|either|indeed)\b )? {_DECORATED}"
+_ANOTHER = rf"""
+    (?: [\s.,(]* (?P<or> (?:\b(?i:or|maybe|perhaps|possibly)\b[\ ,]*)+ | / | 或者? ) | [\s,]*(?:\band\b|[&和、]) | [,\ ] )
+    {_DECORATED}
+    (?(or) | (?! \ *(?!or|and)[a-z]{{2}} ))              # in "B, C is inert" the C starts a new clause"""
+_REFERENCE = rf"""
+    (?: (?<!\w)\((?=[A-Za-z]\)) | \*\*(?=[A-Z][*.):]) | ^\W*(?=[A-Z](?:[.):]|$))
+      | (?i:option|choice|letter)s?\  | 选项 | 選項
+      | \b(?i:is|be|it's|choose|pick|select|with|say|leaves|so|only|or|and|both|either),?\ (?=\W*[A-Z])
+      | (?:^\s*|\b(?i:that|think|believe|thus|hence|therefore)\ |(?<=[\u4e00-\u9fff]))
+        (?=[A-Z](?:\ is\b|\ seems|\ fits|是|正确|项))
+    ) {_DECORATED}"""
+_LISTED = r"^[^\w\n]*(?:[Oo]ption )?([A-Z])[.):]"
+
+
+def opening_letter(text: str) -> re.Match[str] | None:
+    """The letter with which `text` starts, however decorated. It is the group `letter`."""
+    return compiled(_OPENING, re.VERBOSE).match(text)
+
+
+def another_letter(rest: str) -> str:
+    """The D of " or D" and ", D", or ""."""
+    other = compiled(_ANOTHER, re.VERBOSE).match(rest)
+    return other["letter"].upper() if other else ""
+
+
+def letters_referred_to(clause: str) -> set[str]:
+    return {match["letter"].upper() for match in compiled(_REFERENCE, re.VERBOSE).finditer(clause)}
+
+
+def letters_listed(text: str) -> set[str]:
+    """The letters that start lines, as they do where a response goes through the options."""
+    return set(compiled(_LISTED, re.MULTILINE).findall(text))
