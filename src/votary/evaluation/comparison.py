@@ -81,6 +81,12 @@ def compare(run: Run, baseline: Run) -> Comparison:
         comparison.questions = len(both)
         if unlike:
             comparison.notes.append(f"Shared questions whose golds differ: {len(unlike):,} ({some_of(unlike)}).")
+        if reworded := [
+            one.id for one, other in both if one.text and other.text and one.fingerprint != other.fingerprint
+        ]:
+            comparison.notes.append(
+                f"Shared ids whose questions differ in wording: {len(reworded):,} ({some_of(reworded)})."
+            )
         if run.stopped_early or baseline.stopped_early:
             comparison.equal_k = list(_own_results(ours, theirs))
         else:

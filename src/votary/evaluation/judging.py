@@ -16,7 +16,7 @@ from votary.pools.questions import Question
 NO_GROUP = -1
 
 # What other tools write where they found no answer.
-_PLACEHOLDER = re.compile(r"\s*(\[invalid(answer)?\]|no answer!|unextractable)?\s*", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\s*((?i:\[invalid(answer)?\]|no answer!|unextractable)|NA|NaN|#N/A)?\s*")
 _REMEMBERED = 256
 
 

@@ -95,6 +95,8 @@ def score(
     if not info.stopped_early:
         run.forecast, run.findings = _forecast(curves), diagnose(curves)
         _note_oddities(info, curves)
+    if info.prices and run.cost_per_sample is None:
+        info.note("The samples have no `output_tokens`, so the prices give no cost.")
     run.notes = info.notes
     return run
 

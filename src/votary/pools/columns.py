@@ -41,6 +41,7 @@ _LABELS = {
         ("false", "f", "no", "n", "incorrect", "wrong", "fail", "failed", "falsch", "faux", "falso"), False
     ),
 }
+_THOUSANDS_MARK = re.compile(r"[,.](?=\d{3}[,.]\d)|['’\s](?=\d{3})")
 _THOUSANDS = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
 
 
@@ -106,7 +107,7 @@ def _number(value: Any) -> float | None:
             return None
         if text.endswith("%"):
             return float(text[:-1].replace(",", ".")) / 100
-        value = _LABELS.get(text, text.replace(",", "."))
+        value = _LABELS.get(text, _THOUSANDS_MARK.sub("", text).replace(",", "."))
     return None if math.isnan(number := float(value)) else number
 
 

@@ -92,6 +92,6 @@ def _encoding(path: Path | str, head: bytes) -> str:
     even_zeros, odd_zeros = head[0::2].count(0), head[1::2].count(0)
     if max(even_zeros, odd_zeros) > len(head) / 4 > 4 * min(even_zeros, odd_zeros):
         return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
-    if even_zeros or odd_zeros:
+    if even_zeros + odd_zeros > len(head) / 50:  # A model may write a stray NUL.
         raise InputError(f"{path} is a binary file, not text. Save it as CSV or JSONL.")
     return "utf-8-sig"

@@ -14,6 +14,8 @@ from votary.pools.files import MAX_LINE, read_lines
 
 _DELIMITERS = ",\t;|"
 _DECODER = json.JSONDecoder(strict=False)
+_DECIMAL_COMMA = re.compile(r"-?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?")
+_EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _HEADER_WITHIN = 20
 """A table's header may stand below this many lines of titles and notes."""
 
@@ -51,7 +53,8 @@ def read_records(path: Path, fields: Collection[str]) -> Iterator[Record]:
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\{\s*("|$)|\[\s*([{"]|$)', first):
         return _json_records(path, head, lines)
     if header := _find_header(head, fields):
-        return _table_records(path, lines, *header)
+        records = _table_records(path, lines, *header)
+        return _with_decimal_points(records, head) if header[1] == ";" else records
     if suffix in (".csv", ".tsv") and first:
         raise InputError(
             f"{path} has no header that names a known column; it begins with {first[:80]!r}. "
@@ -158,3 +161,19 @@ def _table_records(path: Path, lines: Iterable[str], header_index: int, delimite
                 yield Record(place, dict(zip(names, row, strict=False)))
     except csv.Error as error:
         raise InputError(f"{place}: a quote is left open or stands inside a cell ({error}). Double it.") from None
+
+
+def _with_decimal_points(records: Iterable[Record], head: list[str]) -> Iterator[Record]:
+    """Spreadsheets put semicolons between cells where the comma is the decimal mark."""
+    cells = [cell.strip('" \n') for line in head for cell in line.split(";")]
+    clear = [cell for cell in cells if not _EITHER_WAY.fullmatch(cell)]
+    has_points = any(re.fullmatch(r"-?[\d,]*\.\d+", cell) for cell in clear)
+    has_commas = any("," in cell and _DECIMAL_COMMA.fullmatch(cell) for cell in clear)
+
+    def converted(cell: str) -> str:
+        if has_points or not _DECIMAL_COMMA.fullmatch(cell) or (_EITHER_WAY.fullmatch(cell) and not has_commas):
+            return cell
+        return re.sub(r"[.\s]", "", cell).replace(",", ".")
+
+    for place, row in records:
+        yield Record(place, {name: converted(cell) for name, cell in row.items()})

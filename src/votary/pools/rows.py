@@ -18,7 +18,8 @@ from votary.pools.records import Record, field_name
 # Beside a name for the question's id, `id` is likely to be the row's own.
 _IDS = ("task_id", "question_id", "problem_id", "prompt_id", "qid", *ALIASES["id"])
 _DRAWS = ("draw", "trial", "epoch", "sample_index", "sample_idx", "attempt")
-_IN_MEMORY = 32 * 2**20
+_SUMMARIES = ("TOTAL", "TOTALS", "GRAND TOTAL")
+_IN_MEMORY = 8 * 2**20
 
 _Row = tuple[str, dict[str, Any]]
 
@@ -36,7 +37,11 @@ class _Names(NamedTuple):
 
 def read_rows(records: Iterable[Record], info: PoolInfo) -> Iterator[Recorded]:
     for position, rows in enumerate(_by_question(records)):
-        yield _recorded(rows, str(position), info)
+        place, row = rows[0]
+        if len(rows) == 1 and str(next(iter(row.values()))).strip(" :").upper() in _SUMMARIES and position > 0:
+            info.note("Rows that sum up the table, which are left out", place)
+        else:
+            yield _recorded(rows, str(position), info)
 
 
 def _by_question(records: Iterable[Record]) -> Iterator[list[_Row]]:

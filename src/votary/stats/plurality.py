@@ -105,11 +105,12 @@ def _lost(n: int, k: int, arrays: _Arrays) -> Floats:
     fewer = _binomial(0, kind_size, p)[:, None] * np.ones_like(z)
     lost = np.zeros(len(votes))
     for j in range(1, min(k // 2, votes.max(), size.max()) + 1):
-        chance = _binomial(j, np.arange(n + 1), p)
-        own = chance[votes]
-        level = chance[kind_size, None] * z**j
+        own = _binomial(j, votes, p)
+        level = _binomial(j, kind_size, p)[:, None] * z**j
         # A rival that cannot reach j votes is as harmless as a sample with no answer.
         reach = bdtrc(np.minimum(j - 1, kind_size), kind_size, p)
+        if reach.max() < _NEGLIGIBLE:
+            break
         threat = np.flatnonzero(own[contest] * reach[kind] > _NEGLIGIBLE)
         if len(threat):
             starts = np.flatnonzero(np.diff(contest[threat], prepend=-1))
