@@ -14,7 +14,7 @@ import votary
 votes = st.builds(
     votary.Vote,
     n=st.integers(1, 9),
-    stop=st.sampled_from(["never", "decided", "careful"]),
+    stop=st.sampled_from(["never", "decided", "careful", "beta(0.9)"]),
     min_agreement=st.floats(0, 1),
 )
 

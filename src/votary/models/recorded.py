@@ -1,11 +1,10 @@
 """Recorded samples as a model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from votary.core.errors import InputError
 from votary.core.model import BatchingModel, Deliver
-from votary.core.sample import SAMPLE, Request, Sample
+from votary.core.sample import SAMPLE, Request, Sample, updated
 
 
 class NotRecorded(InputError):
@@ -17,9 +16,12 @@ class Recorded(BatchingModel):
 
     reads_answers = True
 
-    def __init__(self, name: str, samples: Iterable[Sample]) -> None:
+    def __init__(self, name: str, samples: Sequence[Sample], order: Iterable[int]) -> None:
         self._name = name
-        self._samples = iter(samples)
+        self._samples = map(samples.__getitem__, order)
+        # A model that drew in batches charged the prompt to one sample of each.
+        read = {sample.input_tokens or 0 for sample in samples}
+        self._prompt_tokens = max(read) if 0 in read else 0
         self._used = 0
         self.temperatures: set[float | None] = set()
         """Those that strategies asked for, which a recording cannot honour."""
@@ -37,6 +39,8 @@ class Recorded(BatchingModel):
             self._used += 1
             if "temperature" not in request.optional:
                 self.temperatures.add(request.temperature)
+            if self._prompt_tokens:
+                sample = updated(sample, input_tokens=self._prompt_tokens if request is requests[0] else 0)
             deliver(request, _within(sample, request.max_tokens))
 
 
@@ -44,4 +48,4 @@ def _within(sample: Sample, cap: int | None) -> Sample:
     """A live model would have been cut off at the cap, before its answer."""
     if cap is None or (sample.output_tokens or 0) <= cap:
         return sample
-    return replace(sample, output_tokens=cap, finish_reason="length", answer=None, marked=False)
+    return updated(sample, output_tokens=cap, finish_reason="length", answer=None, marked=False)

@@ -11,7 +11,7 @@ from typing import Any
 
 from votary.core.display import counted
 from votary.core.errors import InputError, check_whole
-from votary.core.sample import Sample, estimate_tokens
+from votary.core.sample import Prices, Sample, estimate_tokens
 from votary.evaluation.api import _prices_each as prices_each
 from votary.evaluation.api import _sources as sources_of
 from votary.evaluation.grading import Graded, ReadOptions, grade_pool
@@ -60,6 +60,10 @@ class Recording:
     """The name of each pool's model."""
     cases: list[Case]
     notes: list[str]
+
+    @property
+    def prices(self) -> dict[str, Prices]:
+        return {name: info.prices for name, info in zip(self.names, self.infos, strict=True) if info.prices}
 
     def has(self, column: str) -> bool:
         return all(getattr(pool, column) for case in self.cases for pool in case.pools)

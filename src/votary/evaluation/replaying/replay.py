@@ -17,7 +17,7 @@ from votary.core.errors import InputError, check_whole, unknown_name
 from votary.core.kind import Kind, Reading
 from votary.core.loops import wait_for
 from votary.core.model import Model, ModelLike
-from votary.core.sample import SAMPLE, Request, Sample
+from votary.core.sample import SAMPLE, Prices, Request, Sample
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
 from votary.engine.task import Journal, Models, Sampling, Task, Trust
@@ -78,7 +78,9 @@ def replay(
     strategies = strategies or _presets(recording)
 
     count = _orders(orders, recording)
-    player = _Player(strategies, recording.names, sampling, profile.trust if profile else Trust(), count)
+    player = _Player(
+        strategies, recording.names, recording.prices, sampling, profile.trust if profile else Trust(), count
+    )
     play = partial(_play, player)
     # The user's own objects stay in the user's process.
     is_portable = all(isinstance(spec, str) for spec in specs) and not isinstance(options.get("kind"), Kind)
@@ -123,6 +125,7 @@ def _orders(orders: int | None, recording: Recording) -> int:
 class _Player:
     strategies: list[Strategy]
     names: list[str]
+    prices: dict[str, Prices]
     sampling: Sampling
     trust: Trust
     orders: int
@@ -147,10 +150,10 @@ class _Player:
         for order in case.orders(count, self.sampling.seed or 0):
             for strategy in self.strategies:
                 recorded = {
-                    name: Recorded(name, map(pool.__getitem__, places))
+                    name: Recorded(name, pool, places)
                     for name, pool, places in zip(self.names, pools, order, strict=True)
                 }
-                models = Models(recorded[self.names[0]], partial(_recording_of, recorded))
+                models = Models(recorded[self.names[0]], partial(_recording_of, recorded), self.prices)
                 context = Context(task, models, self.sampling, self.trust, journal)
                 try:
                     result = context.conclude(await context.solve(strategy))

@@ -149,9 +149,7 @@ def _profile(recording: Recording, fit: Fit, min_confidence: float | None, optio
     if options.get("strict"):
         carried["strict"] = True
     if len(recording.infos) == 2:
-        carried["prices"] = {
-            name: list(each.prices) for name, each in zip(recording.names, recording.infos, strict=True) if each.prices
-        }
+        carried["prices"] = {name: list(prices) for name, prices in recording.prices.items()}
     return Profile(
         strategy=str(strategy),
         kind=kind if isinstance(kind, str) and kind in KINDS else "auto",

@@ -1,0 +1,130 @@
+import json
+import random
+from statistics import fmean
+
+import pytest
+from fakes import answers
+from test_run import records
+from test_strategies import Judged, judge_likes_two
+
+import votary
+
+QUESTIONS = [{"question": f"What is number {number}?", "gold": 1} for number in range(12)]
+
+
+def noisy(request):
+    chance = random.Random(request.seed)
+    tokens = chance.randrange(5, 200)
+    if tokens > (request.max_tokens or tokens):
+        return votary.Sample("Hm", output_tokens=request.max_tokens, input_tokens=9, finish_reason="length")
+    return votary.Sample(f"Answer: {chance.choice([1, 1, 1, 2, 2, 3, ''])}", output_tokens=tokens, input_tokens=9)
+
+
+def pool(*answer_lists, **fields):
+    return [
+        {"id": number, "gold": "1", "samples": [{"answer": each, "output_tokens": 10} for each in listed], **fields}
+        for number, listed in enumerate(answer_lists)
+    ]
+
+
+@pytest.fixture(scope="module")
+def full_log(tmp_path_factory):
+    log = tmp_path_factory.mktemp("replay") / "full.jsonl"
+    votary.run(QUESTIONS, out=log, model=noisy, strategy="vote(n=24)", seed=1, prices=(1, 2))
+    return log
+
+
+@pytest.mark.parametrize(
+    ("strategy", "limits"),
+    [
+        ("vote(n=24, stop=careful)", {}),
+        ("vote(n=16, stop=thrifty, wave=4, min_agreement=0.5)", {}),
+        ("cascade(vote(n=3), vote(n=12, stop=beta(0.9)))", {}),
+        ("vote(n=24)", {"budget": 700, "max_tokens": 150}),
+    ],
+)
+def test_a_live_run_and_its_replay_agree(full_log, tmp_path, strategy, limits):
+    live = votary.run(
+        QUESTIONS, out=(log := tmp_path / "live"), model=noisy, strategy=strategy, seed=1, prices=(1, 2), **limits
+    )
+    rounds = fmean(record["usage"]["rounds"] for record in records(log, "result"))
+    spent = [each / len(QUESTIONS) for each in (live.usage.samples, live.usage.output_tokens, live.usage.cost)]
+
+    for recording, orders in ((full_log, 0), (log, None)):
+        [figures] = votary.replay(recording, strategy=strategy, orders=orders, **limits).strategies
+
+        assert [figures.accuracy, figures.rounds] == pytest.approx([live.accuracy, rounds])
+        assert [figures.samples, figures.output_tokens, figures.cost] == pytest.approx(spent)
+
+
+def test_over_many_orders_a_vote_comes_to_its_exact_expectation():
+    listed = ["1", "1.0", "1", "2", "2", "3", None]
+
+    [figures] = votary.replay(pool(listed), strategy="vote(n=3)", orders=2000).strategies
+
+    assert figures.accuracy == pytest.approx(votary.maj_at_k(["1", "1", "1", "2", "2", "3", None], "1", 3), abs=0.03)
+    assert figures.low < figures.accuracy < figures.high
+
+
+def test_a_prompt_that_a_batch_paid_for_once_is_paid_for_once_a_round(server, tmp_path):
+    votary.run(QUESTIONS, out=(log := tmp_path / "log"), model="m", base_url=server.url, prices=(1, 0))
+
+    [figures] = votary.replay(log, strategy="vote(n=16, stop=careful)", orders=4).strategies
+
+    assert figures.cost == pytest.approx(20e-6)
+
+
+def test_a_seed_repeats_the_figures(full_log):
+    def accuracy(seed):
+        return votary.replay(full_log, strategy="vote(n=3)", orders=9, seed=seed).strategies[0].accuracy
+
+    assert accuracy(1) == accuracy(1) != accuracy(2)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "message"),
+    [
+        ("vote(n=5)", "more than the 4 samples"),
+        ("cascade(vote(n=2), vote(n=3), min_agreement=1)", "more than the 4 samples"),
+        ("route(classifier=model)", "needs a route call"),
+        ("vote(n=2, model=openai/gpt-x)", "another model"),
+        ("vote(n=2, weight=logprob)", "no log-probabilities"),
+    ],
+)
+def test_what_was_not_recorded_is_never_made_up(strategy, message):
+    with pytest.raises(votary.VotaryError, match=message):
+        votary.replay(pool(["1", "2", "3", "4"], question="?"), strategy=strategy)
+
+
+def test_logged_judge_calls_replay(tmp_path):
+    votary.run([{"question": "?", "gold": 2}], out=(log := tmp_path / "log"), model=judge_likes_two, strategy=Judged())
+
+    [figures] = votary.replay(log, strategy=Judged()).strategies
+
+    assert (figures.accuracy, figures.samples, figures.output_tokens) == (1, 3, 60)
+
+
+def test_a_stand_in_for_greedy_and_a_lack_of_golds_are_said():
+    outcome = votary.replay(pool(["1", "2"], gold=None), strategy="greedy")
+
+    assert outcome.strategies[0].accuracy is None
+    assert "No greedy sample" in " ".join(outcome.notes)
+
+
+def test_an_early_stopped_log_is_not_shuffled(tmp_path):
+    votary.run(QUESTIONS, out=(log := tmp_path / "log"), model=answers(1), strategy="vote(n=9, stop=careful)")
+
+    assert votary.replay(log).orders == 0
+    with pytest.raises(votary.InputError, match="cannot be shuffled"):
+        votary.replay(log, orders=5)
+
+
+def test_the_command_prints_the_contracts_json_and_marks_the_frontier(cli, tmp_path):
+    (path := tmp_path / "pool.jsonl").write_text("".join(json.dumps(line) + "\n" for line in pool(["1", "1", "2"])))
+    specs = ["-s", "vote(n=1)", "-s", "vote(n=3)", "-s", "vote(n=3,stop=decided)"]
+
+    one, full, early = json.loads(cli("replay", path, *specs, "--json").stdout)["strategies"]
+
+    assert (full["strategy"], full["accuracy"], full["samples"], full["output_tokens"]) == ("vote(n=3)", 1, 3, 30)
+    assert [each["frontier"] for each in (one, full, early)] == [True, False, True]
+    assert "* vote(n=1)" in cli("replay", path, *specs).stdout

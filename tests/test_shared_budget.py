@@ -1,0 +1,77 @@
+import csv
+import json
+
+import pytest
+from fakes import answers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_run import draws, records
+
+import votary
+
+QUESTIONS = ["clear"] * 9 + ["split"]
+
+
+def model(request):
+    is_split = request.messages[0]["content"].startswith("split")
+    return votary.Sample(f"Answer: {request.draw % 2 if is_split else 1}", output_tokens=min(10, request.max_tokens))
+
+
+def samples_each(log):
+    return [sum(id == str(number) for id, _ in draws(log)) for number in range(len(QUESTIONS))]
+
+
+def test_the_contested_question_gets_the_most(tmp_path):
+    status = votary.run(QUESTIONS, out=(log := tmp_path / "log"), model=model, total_budget=600, max_tokens=10)
+
+    *clear, split = samples_each(log)
+    assert (status.usage.output_tokens, status.finished) == (600, 10)
+    assert split > max(clear) >= min(clear) >= 3
+    assert records(log, "header")[0]["stops_early"]
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 500), st.sampled_from([None, 10, 25]), st.floats(0, 1))
+def test_the_total_holds_across_an_interruption(tmp_path_factory, total, max_tokens, share):
+    log = tmp_path_factory.mktemp("shared") / "log"
+    votary.run(QUESTIONS, out=log, model=model, total_budget=total, max_tokens=max_tokens)
+    log.write_bytes(log.read_bytes()[: int(share * log.stat().st_size)])
+
+    status = votary.run(QUESTIONS, out=log, model=model, total_budget=total, max_tokens=max_tokens)
+
+    assert 0 < sum(record["output_tokens"] for record in records(log, "sample")) <= total
+    assert (set(draws(log).values()), status.finished) == ({1}, 10)
+
+
+def test_a_higher_total_draws_only_the_difference(tmp_path):
+    def spent(total):
+        return votary.run(
+            QUESTIONS, out=tmp_path / "log", model=model, total_budget=total, max_tokens=10
+        ).usage.output_tokens
+
+    assert [spent(200), spent(200), spent(500)] == [200, 0, 300]
+
+
+def test_a_total_needs_a_plain_vote(tmp_path):
+    with pytest.raises(votary.InputError, match="plain votes"):
+        votary.run(QUESTIONS, out=tmp_path / "log", model=model, total_budget=100, strategy="greedy")
+
+
+def test_doubtful_questions_go_to_a_review_file_that_a_spreadsheet_reads_as_text(tmp_path):
+    questions = ["clear", "split", "=split()"]
+
+    def ties_on_split(request):
+        return f"Answer: {request.draw if 'split' in request.messages[0]['content'] else 1}"
+
+    for name in ("review.csv", "review.jsonl"):
+        votary.run(questions, out=tmp_path / "log", model=ties_on_split, strategy="vote(n=2)", review=tmp_path / name)
+
+    rows = list(csv.DictReader((tmp_path / "review.csv").read_text("utf-8-sig").splitlines()))
+    lines = [json.loads(line) for line in (tmp_path / "review.jsonl").read_text().splitlines()]
+    assert [row["question"] for row in rows] == ["split", "'=split()"]
+    assert [(line["id"], line["flags"]) for line in lines] == [("1", ["tie"]), ("2", ["tie"])]
+
+
+def test_a_review_file_never_replaces_the_log(tmp_path):
+    with pytest.raises(votary.InputError, match="overwritten"):
+        votary.run(["?"], out=tmp_path / "log", model=answers(1), review=tmp_path / "log")
