@@ -1,6 +1,7 @@
 """The kind `auto` when nothing says what the answer is: it reads numbers, formulas, letters and phrases alike."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from votary.answers.boolean import Bool
@@ -17,6 +18,7 @@ from votary.core.kind import Reading
 MAX_BARE_WORDS = 5
 
 _VERDICT = re.compile(r"\W*(?:yes|no|true|false)\b", re.IGNORECASE)
+_OPENS_WITH_VERDICT = re.compile(r"\W*(?:Yes|No)\**[,.!]")
 _LETTER = re.compile(
     r"""(?:[Oo]ption\ )? (?: ([A-J])\)? | \(([A-Ja-j])\) )
     | (?: \(?([A-J])\)\ ?(?![-+*/=^(\ ]) | ([A-J])\.\ (?![A-Z]) ) .*      # with its text; "A. Einstein" is a name""",
@@ -68,32 +70,34 @@ class Auto(Math):
             return self.whole(text, 0, len(text))
         if not is_phrase(text):
             return super().bare(text)
-        is_short = len(text.split()) <= MAX_BARE_WORDS and _is_name(text)
-        return (
-            self._as_any_kind(Text().bare(text))
-            if is_short and expected(self.question) is not Expected.QUANTITY
-            else None
-        )
+        if len(text.split()) > MAX_BARE_WORDS or not _is_name(text) or expected(self.question) is Expected.QUANTITY:
+            return None
+        return self._as_any_kind(Text().bare(text))
 
     def mentioned(self, text: str) -> Reading | None:
-        wanted = expected(self.question)
-        if wanted is Expected.QUANTITY:
-            return super().mentioned(text)
-        if wanted is Expected.VERDICT and " or " not in self.question:
-            return Bool().mentioned(text)
-        if (wanted is Expected.VERDICT or re.match(r"\W*(?:Yes|No)\**[,.!]", text)) and (
-            verdict := Bool().mentioned(text)
-        ):
-            return verdict
-        ends_in_date = any(find_dates(text[start:end]) for start, end in sentences(text)[-1:])
-        if wanted is Expected.NAME and "which" not in self.question.lower():
-            return self._as_any_kind(Text(self.question).mentioned(text))
-        if wanted or ends_in_date:
-            return self._as_any_kind(Text(self.question).mentioned(text)) or super().mentioned(text)
-        return super().mentioned(text) or self._as_any_kind(Text(self.question).mentioned(text))
+        readings = (read(text) for read in self._prose_readers(text))
+        return next(filter(None, readings), None)
 
     def is_words(self, written: str) -> bool:
         return is_phrase(written)  # "nk" is not "kn"
+
+    def _prose_readers(self, text: str) -> list[Callable[[str], Reading | None]]:
+        """What to look for in `text`, in order."""
+        verdict, formula, phrase = Bool().mentioned, super().mentioned, self._phrase_in
+        match expected(self.question):
+            case Expected.QUANTITY:
+                return [formula]
+            case Expected.VERDICT:
+                return [verdict, phrase, formula] if " or " in self.question else [verdict]
+            case Expected.NAME:
+                return [phrase, formula] if "which" in self.question.lower() else [phrase]
+        if _OPENS_WITH_VERDICT.match(text):
+            return [verdict]
+        ends_in_date = any(find_dates(text[start:end]) for start, end in sentences(text)[-1:])
+        return [phrase, formula] if ends_in_date else [formula, phrase]
+
+    def _phrase_in(self, text: str) -> Reading | None:
+        return self._as_any_kind(Text(self.question).mentioned(text))
 
     def _as_any_kind(self, phrase: Reading | None) -> Reading | None:
         if not phrase or phrase is WITHHELD:

@@ -13,7 +13,7 @@ _SENTENCE_END = re.compile(
     rf"""(?P<display>{DISPLAY_MATH})                                     # matched only to be skipped
     | \r?\n | [。！？] | </ | (?<=[]$}}]) (?: (?<=\.\\\]) | (?<=\.\$)(?!\$) | (?<=\.\$\$) | (?<=\*\}})(?=\ ?[A-Z]) )
     | \. (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|Rs|sq)\.) (?<!approx\.)
-         (?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Aug|Oct|Nov|Dec)\.) (?=[*_"”')]{{0,9}}(?:\s|$))
+         (?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.) (?=[*_"”')]{{0,9}}(?:\s|$))
     | \. (?=[*_]{{0,9}}\ ?(?:\r?\n|$) | \ (?:The|This|That|Its?|In|He|She|They|We|I|So|There|Option|But|However)\b)
     | [!?] (?=[!?*_"”']{{0,9}}(?:\ ?(?:\r?\n|$)|\ [A-Z]))                # but not the factorial of "5! = 120"
     """,

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from votary.answers.phrase.dates import find_dates
-from votary.answers.phrase.spotting import CONCLUDES, phrase_in
+from votary.answers.phrase.spotting import phrase_in, reasons
 from votary.answers.phrase.words import phrase_key, without_articles, words
 from votary.answers.prose import MAX_PROSE, breaks_off, refuses, sentences
 from votary.answers.rules import SAME, Rules
@@ -22,7 +22,6 @@ _DENIALS = {"not", "isnt", "wasnt", "never", "neither", "nor", "unlike", "non"}
 _MAKE_ANOTHER_NAME = {"north", "south", "east", "west", "new"}
 _SPELLINGS = re.compile(r"(?<=\w{3})(?:(?P<z>is)(?=e[ds]?$|ation|ing$)|(?P<r>our)(?=s?$)|s$)")
 _GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|\d)")
-_WORKING = re.compile(r"(?i:\bstep(?: \d|[ -]by[ -]step))|\b(?:Therefore|Thus|Hence|Wait),| = ")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{2,}")
 _TURN = re.compile(r"\bbut (?:it is|it's|actually)\b(?= [A-Z])")
 _HEDGE = re.compile(r"\b(?:either|maybe|perhaps|(?:could|might|may) be)\b.*\bor\b")
@@ -97,14 +96,14 @@ def _claim(text: str) -> str:
         return ""
     first, last = text[slice(*spans[0])], text[slice(*spans[-1])]
     if breaks_off(text):
-        return first if len(spans) > 1 and not _WORKING.search(text) else ""
+        return first if len(spans) > 1 and not reasons(text, spans) else ""
     if len(spans) == 1 and (
         refuses(text) or _HEDGE.search(text.lower()) or (" or " in text and len(text.split()) <= 5)
     ):
         return ""
     if turn := _TURN.search(last):
         return last[turn.end() :]
-    if not (CONCLUDES.match(last) or _WORKING.search(text)):
+    if not reasons(text, spans):
         return text
     # Steps mention much that they go on to reject.
     outcome = find_dates(last) and phrase_in(last, "")

@@ -13,8 +13,8 @@ from votary.core.kind import Reading
 MAX_WORDS = 8
 """The longest phrase that is picked out of prose."""
 
-CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|actually|but it|no, it)\b", re.IGNORECASE)
-
+_CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|actually|but it|no, it)\b", re.IGNORECASE)
+_WORKING = re.compile(r"(?i:\bstep(?: \d|[ -]by[ -]step))|\b(?:Therefore|Thus|Hence|Wait),| = ")
 _FILLER = re.compile(r"(?:[\s*_`:,]|(?:probably|likely|most likely|clearly|therefore|thus|indeed|simply|actually) )*")
 _REASONING = re.compile(
     r"""Let(?:'s|\ me|\ us) | To\ (?:solve|find|determine|answer|calculate) | First, | Step\ \d | Here\ (?:is|are)
@@ -60,7 +60,7 @@ def phrase_in(text: str, question: str) -> Reading | None:
     if not spans:
         return None
     # An answer comes first unless reasoning leads up to it.
-    start, end = spans[-1] if len(spans) > 3 or CONCLUDES.match(text, spans[-1][0]) else spans[0]
+    start, end = spans[-1] if len(spans) > 3 or reasons(text, spans) else spans[0]
     asked = set(words(question[-300:]))
     for left, right in _candidates(text[start:end], has_question=bool(asked), is_alone=len(spans) == 1):
         reading = phrase_at(text, start + left, start + right)
@@ -73,6 +73,11 @@ def phrase_in(text: str, question: str) -> Reading | None:
             if new and len(found) <= MAX_WORDS and len(found - new) <= len(new):
                 return reading
     return None
+
+
+def reasons(text: str, spans: list[Span]) -> bool:
+    """Whether the sentences of `text` work towards a conclusion in the last of them."""
+    return bool(_CONCLUDES.match(text, spans[-1][0]) or _WORKING.search(text, spans[0][0]))
 
 
 def _candidates(sentence: str, *, has_question: bool, is_alone: bool) -> Iterator[Span]:

@@ -16,7 +16,7 @@ _SYNONYMS = {word: str(value) for value, word in enumerate(_ORDINALS.split(), st
 _SYNONYMS |= {"&": "and", "st": "saint", "mt": "mount", "dr": "doctor", "percent": "%"}
 _LATEX = re.compile(r"\\(?:text[a-z]*|math[a-z]{2}|mbox|boxed)\b|\\(?![a-zA-Z])")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_INITIALS = re.compile(r"\b(?:[a-z]\.){2,}|\b(?:[a-z]\.)+[a-z]\b")
+_INITIALS = re.compile(r"\b(?:[a-z]\.)+[a-z]\b\.?")
 _WORD = re.compile(
     r"""
       (?<![\w-])-?\d+(?:\.\d+)?(?![^\W_]) | [&%]
