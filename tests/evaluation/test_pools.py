@@ -80,6 +80,19 @@ def test_labels_are_used_unless_the_user_regrades(score):
     assert score(pool, regrade=True).metrics["pass@1"].value == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "gold"),
+    [
+        ("Many say that Ottawa, on the river, has long been the seat of government.", "Ottawa"),
+        ("It is Toronto.", "Ottawa"),
+        ("Answer: 5 kg", "5 cm"),
+        ("Answer: 50%", "0.5"),
+    ],
+)
+def test_a_text_gets_the_verdict_that_grade_gives(score, text, gold):
+    assert score([{"gold": gold, "samples": [text]}]).metrics["pass@1"].value == votary.grade(text, gold)
+
+
 def test_a_sample_that_was_cut_off_before_its_answer_does_not_vote(score):
     cut = {"text": "First take 5, and then", "finish_reason": "length"}
 

@@ -15,7 +15,7 @@ from votary.cli.options import Json, parse_prices
 from votary.cli.output import out, print_json, say
 from votary.core.display import printable
 from votary.core.errors import InputError
-from votary.pools.files import write_text
+from votary.pools.saving import check_outputs, write_text
 
 if TYPE_CHECKING:
     from votary.evaluation.tables import Section
@@ -53,8 +53,10 @@ def eval(
     """
     from votary.evaluation.api import evaluate, sections
 
-    targets = [path for path in (html, markdown, csv, questions_csv) if path]
-    _check_targets(targets, [*files, *filter(None, [reading["golds"]])], json)
+    outputs = [html, markdown, csv, questions_csv]
+    if outputs.count(_STANDARD_OUTPUT) + json > 1:
+        raise InputError("Only one form of the result can go to standard output. Name files for the others.")
+    check_outputs(outputs, [*files, reading["golds"]])
     pairs = [parse_prices(each) for each in prices] if prices else None
     evaluation = evaluate(files, k=_parse_k(k), min_samples=min_samples, prices=pairs, **reading)
 
@@ -81,16 +83,6 @@ def _parse_k(text: str | None) -> list[int] | Literal["all"] | None:
         return [int(each) for each in text.strip(", ").split(",")]
     except ValueError:
         raise InputError(f"--k takes whole numbers, such as 1,8,64, or `all`, not {text!r}.") from None
-
-
-def _check_targets(targets: list[Path], inputs: list[Path], json: bool) -> None:
-    if targets.count(_STANDARD_OUTPUT) + json > 1:
-        raise InputError("Only one form of the result can go to standard output. Name files for the others.")
-    taken = {path.resolve() for path in inputs}
-    for path in targets:
-        if path.resolve() in taken:
-            raise InputError(f"{path} is also an input or another output, and would be overwritten. Name a new file.")
-        taken.add(path.resolve())
 
 
 def _write(path: Path | None, render: Callable[[], str]) -> None:

@@ -1,7 +1,5 @@
 """CSV and Markdown. Text from a model or a file stays text in both."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,16 +7,15 @@ from votary.core.display import printable
 from votary.evaluation.curves import ESTIMATED, k_of
 from votary.evaluation.scoring import Run
 from votary.evaluation.tables import Section, Table
+from votary.pools.saving import as_csv
 
 _RUN_COLUMNS = ("questions", "n", "temperature", "unanswered", "cut_off", "tokens_per_sample", "cost_per_sample")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&$#]|(?<![^\W_])_|_(?![^\W_])|~(?! |$)|(?<=\w):(?=//)|(?<=www)\.")
 
 
 def metrics_csv(runs: Sequence[Run]) -> str:
     """A row for each figure of each file."""
-    return _csv([("file", "metric", "k", "value", "low", "high", "method", *_RUN_COLUMNS), *_metric_rows(runs)])
+    return as_csv([("file", "metric", "k", "value", "low", "high", "method", *_RUN_COLUMNS), *_metric_rows(runs)])
 
 
 def _metric_rows(runs: Sequence[Run]) -> Iterator[Sequence[object]]:
@@ -36,7 +33,7 @@ def questions_csv(runs: Sequence[Run]) -> str:
     """A row for each question of each file, with its own value of every metric."""
     names = list(dict.fromkeys(name for run in runs for name in run.metrics))
     header = ("file", "id", "question", "gold", "n", "right", "unanswered", "top_answer", "top_votes", *names)
-    return _csv([header, *(row for run in runs for row in _question_rows(run, names))])
+    return as_csv([header, *(row for run in runs for row in _question_rows(run, names))])
 
 
 def _question_rows(run: Run, names: list[str]) -> Iterator[Sequence[object]]:
@@ -46,19 +43,6 @@ def _question_rows(run: Run, names: list[str]) -> Iterator[Sequence[object]]:
         unanswered = each.unanswered if each.has_answers else None
         values = (columns[name][row] if name in columns else None for name in names)
         yield run.file, each.id, each.text, each.gold, each.n, each.right, unanswered, *top, *values
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if not isinstance(value, str):
-        return round(value, 10) if isinstance(value, float) else value
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe stands first.
-    return printable(f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value)
 
 
 def markdown(sections: Iterable[Section]) -> str:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from votary.answers import grader, read_answer, resolve_kind
+from votary.answers import grade, grader, read_answer, resolve_kind
 from votary.core.errors import InputError
-from votary.core.kind import Kind
+from votary.core.kind import Kind, Reading
 from votary.pools.columns import CUT_OFF, UNREAD
 from votary.pools.pool import Recorded
 from votary.pools.questions import Question
@@ -49,10 +49,12 @@ class Marks(NamedTuple):
 def mark(recorded: Recorded, rules: Rules) -> Marks:
     columns, judge = recorded.columns, judge_for(recorded.question, rules)
     errors: dict[int, str] = {}
-    answers = _answers(columns, judge, rules, errors)
+    answers, readings = _answers(columns, judge, rules, errors)
     groups, verdicts = [NO_GROUP] * len(recorded), None
     if answers is not None:
         answers, groups, verdicts = _grouped(answers, judge, errors)
+        for index, reading in readings.items() if judge.reads_context else ():
+            verdicts[index] = judge.in_context(columns["text"][index], reading, verdicts[index])
     graded = verdicts if judge.has_gold else None
     labels = None if rules.regrade and graded else columns.get("correct")
     if labels and graded and None in labels:
@@ -73,12 +75,16 @@ def reads_texts(recorded: Recorded, rules: Rules) -> bool:
 
 def _answers(
     columns: dict[str, list[Any]], judge: "Judge", rules: Rules, errors: dict[int, str]
-) -> list[str | None] | None:
-    given, texts = columns.get("answer"), None if rules.programs else columns.get("text")
+) -> tuple[list[str | None] | None, dict[int, Reading | None]]:
+    """Each sample's answer, and what was found in each whole text that had to be read."""
+    given, texts = columns.get("answer"), columns.get("text")
     if texts is None:
-        return given and [None if answer is UNREAD else answer for answer in given] if rules.programs else given
+        return given, {}
+    if rules.programs:
+        return given and [None if answer is UNREAD else answer for answer in given], {}
     reasons = columns.get("finish_reason") or [None] * len(texts)
     answers: list[Any] = list(given or [UNREAD] * len(texts))
+    readings = {}
     for index, (text, reason) in enumerate(zip(texts, reasons, strict=True)):
         if answers[index] is UNREAD or (rules.reread and text is not None):
             answers[index] = None
@@ -86,9 +92,13 @@ def _answers(
                 reading = read_answer(judge.kind, text or "", cut_off=reason in CUT_OFF)
             except Exception as error:  # noqa: BLE001 - A user's kind may raise anything, and it costs one sample.
                 errors[index] = repr(error)
-            else:
-                answers[index] = reading.answer if reading and (reading.marked or not rules.strict) else None
-    return answers
+                continue
+            if rules.strict and not (reading and reading.marked):
+                continue
+            answers[index] = reading.answer if reading else None
+            if text and (reading or reason not in CUT_OFF):
+                readings[index] = reading
+    return answers, readings
 
 
 def _grouped(
@@ -134,6 +144,8 @@ class Judge:
                 self._is_right = grader(golds, self.kind, rel_tol=rules.rel_tol)
             except InputError:
                 self.gold_unreadable = True
+        self.reads_context = self.has_gold and isinstance(rules.kind, str) and not (rules.exact or self.gold_unreadable)
+        self._grade = partial(grade, gold=golds or "", kind=self.kind, rel_tol=rules.rel_tol)
         self._known: dict[str, tuple[Hashable, bool] | None] = {}
 
     def look_up(self, answer: str) -> tuple[Hashable, bool] | None:
@@ -145,6 +157,12 @@ class Judge:
         if len(self._known) < _REMEMBERED:
             self._known[answer] = found
         return found
+
+    def in_context(self, text: str, reading: Reading | None, alone: bool) -> bool:
+        """The verdict of `grade`, which sees more than the answer alone: its unit, or a name amid the prose."""
+        if self.kind.name in ("text", "auto") and not (reading and reading.marked):
+            return self._grade(text)
+        return self._is_right(reading.written) if reading and reading.written else alone
 
 
 # Golds repeat, as the letters of a multiple-choice test do, and so do the answers to them.

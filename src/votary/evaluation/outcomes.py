@@ -45,7 +45,7 @@ class Outcome:
     """One spelling for each vote group, by its number."""
     votes: tuple[int, ...]
     credit: dict[int, float]
-    """The share of a group's samples that are right, where any is. Only a file's labels make it less than 1."""
+    """The share of a group's samples that are right, where any is."""
     right_unanswered: int
     cut_off: int | None
     duplicates: int

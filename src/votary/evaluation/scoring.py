@@ -89,7 +89,9 @@ def score(
     run.k = [] if info.stopped_early else [k for k in asked if k <= curves.n]
     run.missing = {metric + str(k): _why_not(run, k) for k in asked if k not in run.k for metric in curves.metrics}
     if MAJ not in curves.metrics:
-        run.missing |= dict.fromkeys((MAJ + str(k) for k in run.k), "There are labels, but no answers to vote on.")
+        run.missing |= dict.fromkeys(
+            (MAJ + str(k) for k in run.k), "The samples are right or wrong, but have no answers to vote on."
+        )
     for metric in curves.metrics if run.k else ():
         run.metrics |= {metric + str(k): each for k, each in zip(run.k, curves.estimates(metric, run.k), strict=True)}
     if not info.stopped_early:
@@ -206,6 +208,6 @@ def _note_oddities(info: PoolInfo, curves: Curves) -> None:
         if BEST_OF in metrics and (each.weights is None or np.isnan(each.weights.scores).any()):
             info.note("Questions with samples that have no score, which rank last and weigh nothing", each.id)
         if MAJ in metrics and any(credit < 1 for credit in each.credit.values()):
-            info.note("Questions where one answer has both labels, and earns its share of right ones", each.id)
+            info.note("Questions where one answer is judged both ways, and earns its share of right verdicts", each.id)
         if MAJ in metrics and each.right_unanswered:
-            info.note("Questions with a sample that is labelled right, but has no answer to vote with", each.id)
+            info.note("Questions with a sample that is right, but has no answer to vote with", each.id)

@@ -85,7 +85,7 @@ def _missing(run: Run) -> Iterator[str]:
         by_reason.setdefault(reason, []).append(name)
     for reason, names in by_reason.items():
         shown = names if len(names) <= 6 else list(dict.fromkeys(name.rstrip(digits) + "k" for name in names))
-        beyond = f" above k = {run.n}" if shown is not names and run.k and "labels" not in reason else ""
+        beyond = f" above k = {run.n}" if shown is not names and run.k and k_of(names[0]) > run.n else ""
         yield f"No {', '.join(shown)}{beyond}. {reason}"
 
 

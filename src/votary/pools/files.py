@@ -68,15 +68,6 @@ def read_lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write a UTF-8 file, and make its folder. A failure becomes an InputError."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place.") from None
-
-
 def decode(data: bytes, source: str) -> str:
     """Text that came as bytes, such as standard input."""
     return data.decode(_encoding(source, data[:512]), "votary-windows-1252").replace("\r\n", "\n")

@@ -50,7 +50,7 @@ def _run(run: Run, budget: int) -> dict[str, Any]:
         "n": run.n,
         "ks": ks,
         "lead": lead,
-        "series": {metric: np.round(curves.estimates(metric, ks), 4).tolist() for metric in metrics},
+        "series": {metric: np.round(curves.estimates(metric, ks), 7).tolist() for metric in metrics},
         "forecast": run.forecast,
         "strategy": run.strategy and {"name": run.strategy.strategy, "accuracy": run.strategy.accuracy},
         "tokens": run.tokens_per_sample,
