@@ -51,7 +51,9 @@ class Contender:
         self._samples += drawn
 
         standing = self._race.standing
-        settled = self._vote.weight == "count" and (decided(standing) or rule_named(self._vote.stop)(standing))
+        settled = self._vote.weight == "count" and (
+            decided(standing) or rule_named(self._vote.stop, self._vote.n)(standing)
+        )
         if settled or not standing.left or self.context.exhausted:
             self.claim = -math.inf
         elif self._samples:

@@ -134,25 +134,21 @@ class Window:
         return (standing.streak >= self.size and standing.drawn % self.size == 0) or decided(standing)
 
 
-PRESETS: dict[str, Rule] = {
-    "never": lambda _: False,
-    "decided": decided,
-    "careful": Lead(3.8),
-    "thrifty": Lead(2.5),
-    "beta": Beta(),
-    "window": Window(),
-}
+_FIXED: dict[str, Rule] = {"never": lambda _: False, "decided": decided, "beta": Beta(), "window": Window()}
+_MARGINS = {"careful": 3.8, "thrifty": 2.7}
 FAMILIES: dict[str, Callable[..., Rule]] = {"lead": Lead, "beta": Beta, "window": Window}
 
 
 @lru_cache
-def rule_named(name: str) -> Rule:
-    """A preset such as `careful`, or a family with its number, such as `beta(0.9)`."""
-    if name in PRESETS:
-        return PRESETS[name]
+def rule_named(name: str, n: int | None = None) -> Rule:
+    """A preset such as `careful`, or a family with its number, such as `beta(0.9)`, for a vote of up to `n`."""
+    if name in _MARGINS:  # Above 64 the full vote settles closer races, and keeping up with it takes a longer lead.
+        return Lead(_MARGINS[name] * math.sqrt(max(1, (n or 0) / 64)))
+    if name in _FIXED:
+        return _FIXED[name]
     family, _, number = name.partition("(")
     if family not in FAMILIES:
-        raise unknown_name("stopping rule", name, [*PRESETS, "lead"])
+        raise unknown_name("stopping rule", name, [*_MARGINS, *_FIXED, "lead"])
     if not re.fullmatch(r"\d{0,9}\.?\d{1,20}\)", number):
         raise InputError(f"The stopping rule {family} takes one number, as in lead(3), beta(0.9) or window(5).")
     return FAMILIES[family](float(number[:-1]) if "." in number else int(number[:-1]))

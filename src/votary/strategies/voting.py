@@ -92,7 +92,7 @@ class Vote(Strategy):
     def _needed(self, context: Context, race: Race, samples: Sequence[Sample]) -> int:
         """The fewest draws that could end the vote. None of them is wasted, whatever they say."""
         standing = race.standing
-        more = draws_until_stop(rule_named(self.stop), standing)
+        more = draws_until_stop(rule_named(self.stop, self.n), standing)
         if self.weight != "count" and standing.top and standing.left:
             more = self._needed_by_weight(context, race, samples, more)
 

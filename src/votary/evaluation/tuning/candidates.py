@@ -17,14 +17,14 @@ from votary.engine.strategy import Strategy
 from votary.evaluation.grading import Graded
 from votary.evaluation.replaying.cases import Recording, credit_by_group
 from votary.stats.intervals import Floats
-from votary.stats.stopping import Race, rule_named
+from votary.stats.stopping import Race, Rule, decided, rule_named
 from votary.strategies.routing import Cascade
 from votary.strategies.voting import Vote
 
 RIGHT, TOP, SECOND, COUNTED, COUNTED_TOKENS, STEP, SAMPLES, TOKENS, COST = range(9)
 """The columns of a trial. Those up to STEP are of the vote that delivered, and the rest are totals."""
 
-_RULES = {name: rule_named(name) for name in ("lead(2)", "thrifty", "lead(3)", "careful", "lead(5)", "lead(7)")}
+_RULES = ("lead(2)", "thrifty", "lead(3.2)", "careful", "lead(5)", "lead(7)")
 _FIRST_STEPS = ((2, 1.0), (3, 0.6), (3, 1.0), (4, 0.75), (4, 1.0), (6, 0.8), (8, 0.75), (8, 1.0))
 """The n and the minimum agreement of a cascade's cheap step."""
 
@@ -89,9 +89,9 @@ def _course(pool: Graded, order: list[int], votes: list[Vote], credit: Mapping[A
         standings.append(race.standing)
         leaders.append(race.leader)
 
-    # A rule stops by its own sign, which does not depend on n, or when the vote is decided, which does.
+    # A rule stops at its own sign, or when the draws that are left could not change the winner.
     never = len(order)
-    signs = {name: next((each.drawn for each in standings if rule(each)), never) for name, rule in _RULES.items()}
+    signs: dict[Rule, int] = {decided: never}
     reach = [each.top - each.second + each.drawn for each in standings]
     credit = credit if credit is not None else {leaders[-1]: 1.0}
     tokens, cost = list(accumulate(lengths)), list(accumulate(costs))
@@ -100,7 +100,9 @@ def _course(pool: Graded, order: list[int], votes: list[Vote], credit: Mapping[A
     for vote in votes:
         drawn = cap = vote.n or never
         if vote.stop != "never":
-            drawn = min(cap, bisect_right(reach, cap) + 1, signs.get(vote.stop, never))
+            if (rule := rule_named(vote.stop, cap)) not in signs:
+                signs[rule] = next((each.drawn for each in standings if rule(each)), never)
+            drawn = min(cap, bisect_right(reach, cap) + 1, signs[rule])
         top, second, *_ = standings[last := drawn - 1]
         trials.append(
             (credit.get(leaders[last], 0), top, second, drawn, tokens[last], 0, drawn, tokens[last], cost[last])
