@@ -40,7 +40,7 @@ def test_the_presets_give_up_on_a_vote_that_scatters():
 def test_a_leader_with_shorter_samples_is_trusted_sooner():
     short, long = scripted([(2, 900)] + [(1, 300)] * 9), scripted([(2, 300)] + [(1, 900)] * 9)
 
-    assert (drawn(short, "vote(n=64, stop=thrifty)"), drawn(long, "vote(n=64, stop=thrifty)")) == (4, 5)
+    assert (drawn(short, "vote(n=64, stop=thrifty)"), drawn(long, "vote(n=64, stop=thrifty)")) == (5, 6)
 
 
 def test_a_larger_wave_trades_samples_for_rounds():

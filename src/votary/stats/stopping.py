@@ -135,7 +135,7 @@ class Window:
 
 
 _FIXED: dict[str, Rule] = {"never": lambda _: False, "decided": decided, "beta": Beta(), "window": Window()}
-_MARGINS = {"careful": 3.8, "thrifty": 2.7}
+_MARGINS = {"careful": 3.8, "thrifty": 2.65}
 FAMILIES: dict[str, Callable[..., Rule]] = {"lead": Lead, "beta": Beta, "window": Window}
 
 

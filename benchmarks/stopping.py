@@ -1,0 +1,164 @@
+"""What each stopping rule loses and saves on recorded pools, against the full vote, by exact match.
+
+python benchmarks/stopping.py [DATA]
+
+One pass over a draw order scores every rule at every n, with the Race and the rules that `vote` uses.
+"""
+
+import gzip
+import json
+import math
+import random
+import sys
+from bisect import bisect_right
+from itertools import accumulate, chain
+from pathlib import Path
+
+import numpy as np
+
+from votary.core.sample import estimate_tokens
+from votary.stats.stopping import Race, decided, draws_until_stop, rule_named
+
+ORDERS = {"aime2024": 300, "aime2025": 300, "gpqa": 40, "math500": 16}
+MARGINS = [f"lead({margin})" for margin in (2.4, 2.6, 2.8, 3, 3.4, 3.6, 4, 4.4)]
+SHOWN = ["decided", "beta(0.95)", "beta(0.9)", "beta(0.85)", "window(5)", "careful", "thrifty", "lead(2.4)"]
+NAMES = list(dict.fromkeys(SHOWN + MARGINS))
+
+
+def lines(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def score_pool(questions, sizes, orders):
+    """For each n and rule: the points lost, the share of tokens used, and the samples drawn.
+
+    A question is its right answers and its (answer, tokens) samples.
+    """
+    chance, totals, full = random.Random(0), np.zeros((len(sizes), len(NAMES), 3)), np.zeros((len(sizes), 1))
+    rules = [rule_named(name, max(sizes)) for name in NAMES]
+    for right, samples in questions:
+        # Where every sample agrees the order changes only the tokens.
+        count = orders if len({answer for answer, _ in samples}) > 1 else math.ceil(orders / 16)
+        for _ in range(count):
+            order, race, standings, is_right = chance.sample(samples, max(sizes)), Race(math.inf), [], []
+            for answer, tokens in order:
+                race.add(answer, tokens)
+                standings.append(race.standing)
+                is_right.append(race.leader in right)
+            signs = [math.inf if rule is decided else first_stop(rule, standings) for rule in rules]
+            reach = [each.top - each.second + each.drawn for each in standings]
+            spent = list(accumulate(tokens for _, tokens in order))
+            for row, n in enumerate(sizes):
+                stops = [min(sign, n, bisect_right(reach, n) + 1) for sign in signs]
+                totals[row] += (
+                    np.array([(is_right[n - 1] - is_right[at - 1], spent[at - 1], at) for at in stops]) / count
+                )
+                full[row] += spent[n - 1] / count
+    totals[..., 1] /= full
+    return totals * [100 / len(questions), 1, 1 / len(questions)]
+
+
+def first_stop(rule, standings):
+    return next((each.drawn for each in standings if rule(each)), math.inf)
+
+
+def rounds_and_samples(questions, name, wave, chance):
+    rule, outcomes = rule_named(name), []
+    for _, samples in chance.choices(questions, k=300):
+        order, race, rounds = iter(chance.sample(samples, 64)), Race(64), 0
+        while more := draws_until_stop(rule, race.standing):
+            rounds += 1
+            for _ in range(int(min(max(more, wave), race.standing.left))):
+                race.add(*next(order))
+        outcomes.append((rounds, race.standing.drawn))
+    return np.mean(outcomes, axis=0)
+
+
+def cell(scores):
+    loss, share = scores.reshape(-1, 3).mean(0)[:2]
+    return f"{loss:5.2f} / {1 / share:4.1f}x"
+
+
+def other_pools(data):
+    """Pools of other models and tasks, which played no part in choosing the rule."""
+    dates = []
+    for line in lines(data / "pools/verify_cot/date_samples.jsonl.gz"):
+        rows = list(zip(line["pred_answers"], line["model_outputs"], line["per_sample_correct"], strict=True))
+        samples = [(None if answer == "No answer!" else answer, estimate_tokens(text)) for answer, text, _ in rows]
+        dates.append(({answer for answer, _, correct in rows if correct}, samples))
+    yield "dates, GPT-3.5, n = 10", dates, 10
+
+    outputs = lines(data / "pools/cruxeval/codellama7b_output.jsonl.gz")
+    yield (
+        "CRUXEval outputs, Code Llama 7B, n = 10",
+        [
+            (
+                {each["answer"] for each in line["samples"] if each["correct"]},
+                [(each["answer"], estimate_tokens(each["answer"])) for each in line["samples"]],
+            )
+            for line in outputs
+        ],
+        10,
+    )
+
+    puzzles = []
+    for line in lines(data / "pools/game24/gpt4_cot.jsonl.gz"):
+        samples = [(text.strip().rpartition("\n")[2], estimate_tokens(text)) for text in line["ys"]]
+        puzzles.append(({last for (last, _), info in zip(samples, line["infos"], strict=True) if info["r"]}, samples))
+    yield "Game of 24, GPT-4, n = 64", puzzles, 64
+
+
+def main(data):
+    paths = sorted((data / "pools/boinf").iterdir())
+    sets = np.array([path.name.partition("_")[0] for path in paths])
+    pools = [
+        [
+            ({line["gold"]}, [(each["answer"], each["output_tokens"]) for each in line["samples"]])
+            for line in lines(path)
+        ]
+        for path in paths
+    ]
+    sizes = (16, 32, 64)
+    scores = np.array([score_pool(pool, sizes, ORDERS[name]) for pool, name in zip(pools, sets, strict=True)])
+    at_64, chance = scores[:, -1], random.Random(0)
+
+    print(f"{len(pools)} pools. A cell is points lost / times fewer tokens.\n")
+    print(f"{'n = 64':12}{'all':15}samples rounds ", *(f"{name:14}" for name in ORDERS), "n = 32         n = 16")
+    for place, name in enumerate(SHOWN):
+        rounds = np.mean([rounds_and_samples(pool, name, 1, chance)[0] for pool in pools])
+        cells = [cell(at_64[sets == each, place]) for each in ORDERS] + [cell(scores[:, row, place]) for row in (1, 0)]
+        print(f"{name:11}{cell(at_64[:, place]):16}{at_64[:, place, 2].mean():6.1f}{rounds:7.1f} ", "  ".join(cells))
+
+    print("\nThe margin is fitted on three benchmarks (the least loss at the saving), and scored on the fourth:")
+    for saving in (6, 9):
+        held_out = []
+        for name in ORDERS:
+            known = at_64[sets != name].mean(0)
+            # Benchmarks differ in how much can be saved, so the goal is scaled by a fixed rule's saving on each.
+            scale = at_64[:, NAMES.index("beta(0.9)"), 1].mean() / known[NAMES.index("beta(0.9)"), 1]
+            allowed = [NAMES.index(each) for each in MARGINS if known[NAMES.index(each), 1] * scale <= 1 / saving]
+            place = min(allowed, key=lambda each: known[each, 0])
+            held_out.append(at_64[sets == name, place])
+            print(f"  {saving}x, without {name:9} {NAMES[place]:10}", cell(held_out[-1]))
+        print(f"  {saving}x, all held out{'':16}", cell(np.concatenate(held_out)))
+
+    print("\nOther pools:", " " * 28, "careful        thrifty")
+    large = [pool for pool in pools if len(pool[0][1]) >= 160 and len(pool) == 30]
+    for title, pool, n in [
+        *other_pools(data),
+        ("AIME, Phi-4, n = 160", [*chain(*large)], 160),
+    ]:
+        [row] = score_pool(pool, (n,), 15_000 // len(pool))
+        print(f"  {title:39}", *(cell(row[NAMES.index(name)]) + " " for name in ("careful", "thrifty")))
+
+    print("\ncareful with a least wave: rounds, samples")
+    for wave in (1, 4, 8, 16):
+        print(
+            f"  wave={wave:<3}",
+            np.mean([rounds_and_samples(each, "careful", wave, chance) for each in pools], 0).round(1),
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared") / "data")
