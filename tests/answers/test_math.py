@@ -52,6 +52,8 @@ def groups(*formulas):
         (r"n\equiv1\pmod{3}", r"n \equiv 1 \ (\bmod 3)"),
         (r"\sum_{k=1}^n k^2", r"\sum_{k = 1}^{n} k^{2}"),
         (r"\text{Even}", "even"),
+        (r"\text{No}", "no", "Answer: No"),
+        ("a=1, b=2", r"\begin{cases}a=1\\b=2\end{cases}", r"\left\{\begin{array}{l}a=1\\b=2\end{array}\right."),
     ],
     ids=lambda spellings: spellings[0],
 )

@@ -65,7 +65,21 @@ def test_a_number_has_one_canonical_form(written, answer):
 
 @pytest.mark.parametrize(
     "written",
-    ["5x", "5 + x", "x > 5", "1/0", "1, 2, 3", "10-12", "10 to 12", "1.2.3", "03/04/2020", "2 hours 30 minutes", "NaN"],
+    [
+        "5x",
+        "5 + x",
+        "x > 5",
+        "1/0",
+        "1, 2, 3",
+        "10-12",
+        "10 to 12",
+        "1.2.3",
+        "03/04/2020",
+        "2 hours 30 minutes",
+        "NaN",
+        "5 ⊕ 3",
+        "5 mod 7",
+    ],
 )
 def test_what_is_not_one_number_is_not_taken_for_its_first(written):
     assert votary.extract(f"Answer: {written}", "number") is None

@@ -100,7 +100,7 @@ class Choice(BuiltinKind):
     def _equal_option(self, statement: str) -> str | None:
         """The letter of the one option that equals `statement`, or the phrase with which it opens."""
         phrase = phrase_at(statement, 0, len(statement)) if self.options else None
-        for written in filter(None, (statement, phrase and phrase.answer)):
+        for written in filter(None, (statement, phrase.answer if phrase else "")):
             if len(equal := same_option(written, self.options)) == 1:
                 return self.letters[equal[0]]
         return None

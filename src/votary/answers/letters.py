@@ -19,7 +19,8 @@ _DECORATED = _BEFORE + _LETTER + _AFTER
 
 _OPENING = rf"(?: {_BEFORE} (?:clearly|probably|likely|most\ likely|therefore|either|indeed)\b )? {_DECORATED}"
 _ANOTHER = rf"""
-    (?: [\s.,(]* (?P<or> (?:\b(?i:or|maybe|perhaps|possibly)\b[\ ,]*)+ | / | 或者? ) | [\s,]*(?:\band\b|[&和、]) | [,\ ] )
+    (?: [\s.,(]* (?P<or> (?:\b(?i:or|maybe|perhaps|possibly)\b[\ ,]*)+ | / | 或者? )
+      | [\s,]*(?:\band\b|[&和、]) | [,\ ] )
     {_DECORATED}
     (?(or) | (?! \ *(?!or|and)[a-z]{{2}} ))              # in "B, C is inert" the C starts a new clause"""
 _REFERENCE = rf"""

@@ -10,7 +10,7 @@ from votary.answers.formula.tokens import FUNCTIONS, TRIGONOMETRIC, is_numeral, 
 from votary.answers.formula.tree import Node, Unreadable, apply, numeral, quotient, variable
 from votary.answers.numerals import SCALES
 
-MAX_DEPTH = 40
+MAX_DEPTH = 32
 END = ""
 
 _SIGNS = ("+", "-", r"\pm", r"\mp")

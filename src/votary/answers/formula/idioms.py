@@ -25,12 +25,13 @@ IDIOMS: list[Rule] = [
     (r"\in", rf"(?<=\S)(?:, ?| ?\(| ?{_TEXT}for ?\}}? ?| ){_MEMBERSHIP}(?= ?(?:\\\}})?$)", ""),
     # The letter of an option before its value, and words that only announce a number.
     (")", rf"^{_TEXT}\([A-E]\)(?: ?\}}| (?=\d)) *(?=[^-+*/=^ ]|-\d)", ""),
-    ("", rf"^(?:\\approx|{_TEXT}(?i:about|approximately|approx\.?|roughly|exactly)\b ?\}}?)", ""),
+    ("", rf"^(?:\\approx|{_TEXT}(?i:about|approximately|approx\.?|roughly|exactly|Rs|USD)\b\.? ?\}}?)", ""),
     # Sets and lists.
     ("", rf"(?i)^{_TEXT}(?:no (?:real )?(?:solution|root)s?|(?:the )?empty set)(?: ?\}})?$", r"\\emptyset"),
     ("real", rf"^{_TEXT}[Aa]ll real(?:s| numbers)(?: ?\}})?$", r"\\mathbb{R}"),
     (r"\mathbb", r"\\mathbb ?(?:\{R\}|R)(?![_^])", r"(-\\infty,\\infty)"),
     ("U", r"(?<=[])]) ?U ?(?=[(\[])", r"\\cup "),
+    ("array", r"^\\\{ ?\\begin\{array\}\{\w+\}(.*)\\end\{array\}$", r"\\begin{cases}\1\\end{cases}"),
     (r"\begin", r"^\\begin\{(?:cases|aligned)\}((?:[^&]|&=)*)\\end\{\w+\}$", lambda match: _rows_as_list(match[1])),
     ("dots", r"\\[lc]?dots", "..."),
     ("...", r"(?<![^ ,{])(\d{1,9}), ?(\d{1,9}),(?: ?\d{1,9},)? ?\.\.\. ?,? ?(\d{1,9})(?![^ ,\\])", _spelled_out),

@@ -19,14 +19,14 @@ _LATEX = rf"""{DISPLAY_MATH} | \\\( (?:(?!\\[()]).)*+ \\\)
     | (?<![\d\\])\$ (?:[^$\n\\]|\\.)++ (?<![-+=(])\$(?!\d)             # "$5 and $6" is money
     | \\(?:text[a-z]*|mbox|mathrm|operatorname)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\[^\n]"""
 _NUMERAL = rf"\d+ (?:[.,:，．٫٬']\d+)* (?:[eE][-+]?\d+)? | \.\d+ | [负負]?[{HAN}]+(?:分之)? | <<[^<>]*>>"
-_SIGN = rf"""[+*^_=<>()\[\]{{}}|%°％−–＋－＝⁄{_SMALL_DIGITS}{CURRENCY}{SYMBOLS}]
+_SIGN = rf"""[+*^_=<>()\[\]{{}}|%°％−–＋－＝⁄\u2200-\u22ff{_SMALL_DIGITS}{CURRENCY}{SYMBOLS}]
     | [-/](?![a-z]{{3}}) | (?<![\da-z])- | /(?=sqrt|sin|cos|tan|log)    # not those of "10-minute" and "$5/week"
-    | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)\ :\ (?=\d)"""
+    | !(?=\ ?[-+*/=)}}$!]) | (?<=\d)(?:\ :\ |\ ?[~&]\ ?)(?=\d)"""
 _NUMBER_WORD = rf"""(?i: (?<!\d\ )(?:{CARDINAL})(?:-(?:{CARDINAL}|{DENOMINATOR}))? | {"|".join(SCALES)} )
     | (?<=\ ){DENOMINATOR}(?!\ (?:grad|place)) | (?:and\ )?a\ (?:half|third|quarter|hundred|thousand|.illion|dozen)
     | half$ | (?<=[a-z]\ )(?:point|and)(?=\ (?:{CARDINAL})\b)"""
 _OPERATOR_WORD = rf"""{"|".join(sorted(FUNCTIONS - {"min", "sec", "floor"}))}
-    | (?i: pi | sqrt | infinity | percent | squared | cubed | factorial | negative | minus | plus
+    | (?i: pi | sqrt | infinity | percent | squared | cubed | factorial | negative | minus | plus | mod
          | (?:the\ )?square\ root\ of | to\ the\ power(?:\ of)? )
     | (?<=\d\ )(?: (?:times|divided\ by|multiplied\ by)(?=\ \d) | (?:over|out\ of)(?=\ \d+\W*$) )"""
 _VARIABLES = rf"""(?<=[\d^_*+/=({{])[a-zA-Z]{{1,3}}(?<!\(or) | [a-zA-Z]{{2,3}}(?=[\^_]) | [A-Z]{{2,3}}(?=\ ?=)

@@ -121,6 +121,8 @@ def _is_english(letters: str, before: str, after: str) -> bool:
     """Tells words from products of variables such as `xy`, `abc` and `mgh`."""
     if len(letters) > 4 or not letters.isascii() or is_unit(letters):
         return True
-    if before.isdigit() or {before, after} & set("^_+*/{}") or "".join(sorted(letters.lower())) in ascii_lowercase:
+    if before.isdigit() or {before, after} & set("^_+*/{}"):
         return False
-    return letters.lower() in SHORT_WORDS.split() if len(letters) == 2 else bool(set(letters) & set("aeiouAEIOU"))
+    if len(letters) == 2:
+        return letters.lower() in SHORT_WORDS.split()
+    return bool(set(letters) & set("aeiouAEIOU")) and "".join(sorted(letters.lower())) not in ascii_lowercase

@@ -9,7 +9,7 @@ _SPELLINGS = """
     mg milligram; g gram; kg kilogram kilo; lb lbs pound; oz ounce; ton tonne
     ml mL milliliter millilitre; L l liter litre; gal gallon; qt quart; cc
     ms millisecond; s sec second; min minute; h hr hrs hour; day; wk week; month; yr year
-    mph; kph kmh; rpm; Hz hertz; kHz; MHz; GHz; rad radian
+    mph; kph kmh kmph; rpm; Hz hertz; kHz; MHz; GHz; rad radian
     N newton; kN; J joule; kJ; cal calorie; kcal; eV; keV; MeV; GeV; W watt; kW; kWh; V volt; mV; A amp ampere; mA
     ohm; Pa pascal; kPa; atm; K kelvin; C Celsius; F Fahrenheit; mol mole; M molar; KB kB; MB; GB; TB
     USD dollar; cent; EUR euro; GBP; JPY yen; CNY RMB yuan; INR Rs rupee; am AM; pm PM; BC BCE; AD CE

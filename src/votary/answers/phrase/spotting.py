@@ -22,7 +22,8 @@ _REASONING = re.compile(
     re.VERBOSE,
 )
 _REMARK = re.compile(
-    r"""[,;]?\ (?:because|since)\b | ,\ (?:which|who|as|but|so|not|though|although)\b | \ [-–—]\  | [—，] | ;(?=\ [a-z]) | \ \(
+    r"""[,;]?\ (?:because|since)\b | ,\ (?:which|who|as|but|so|not|though|although)\b
+    | \ [-–—]\  | [—，] | ;(?=\ [a-z]) | \ \(
     | (?<=\w)\*\* | ",\ ?" | "\s*\}                                    # the end of bold type, or of a JSON string""",
     re.VERBOSE,
 )

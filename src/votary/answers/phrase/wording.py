@@ -44,7 +44,7 @@ def is_phrase(written: str) -> bool:
         return is_date(text) or (
             bool(is_title or _NAME_WITH_DIGITS.match(text)) and not _LEADS_TO_A_NUMBER.search(text)
         )
-    return bool(re.search(r"[^\W\d_]{2}|[^\W\u0000-\u03ff]|\+\+", text)) and not _spells_a_value(text)
+    return bool(re.search(r"[^\W\d_]\.?[^\W\d_]|[^\W\u0000-\u03ff]|\+\+", text)) and not _spells_a_value(text)
 
 
 def is_product(written: str) -> bool:

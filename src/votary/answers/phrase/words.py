@@ -7,6 +7,7 @@ from functools import lru_cache
 from votary.answers.formula.reading import MAX_LENGTH
 from votary.answers.numerals import to_digits
 from votary.answers.phrase.dates import standardise_dates
+from votary.answers.phrase.wording import plain_phrase
 
 _LETTERS = str.maketrans(
     {"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i", "’": "'", "‘": "'", "ʻ": "'", "−": "-"}
@@ -46,4 +47,4 @@ def without_articles(phrase: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def phrase_key(text: str) -> str:
-    return " ".join(without_articles(words(text))) or text.strip()
+    return " ".join(without_articles(words(plain_phrase(text)))) or text.strip()
