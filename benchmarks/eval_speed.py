@@ -78,7 +78,7 @@ def pools(data: Path) -> dict[str, Iterable[dict]]:
         "1,000,000 answers": resampled(questions, SAMPLES),
         "1,000,000, all hard": resampled(list(filter(is_hard, questions)), SAMPLES),
         "1,000,000, a row each": as_rows(resampled(questions, SAMPLES)),
-        "100,800 texts": with_texts(data / "formats/search_and_learn/misaligned_n16_q100.jsonl", 63),
+        "32,000 texts": with_texts(data / "formats/search_and_learn/misaligned_n16_q100.jsonl", 20),
     }
 
 
@@ -98,11 +98,11 @@ def main() -> None:
         for name in names:
             pool, report = Path(folder, f"{name}.jsonl"), Path(folder, "report.html")
             loads = min(loads_seconds(pool) for _ in range(REPEATS))
-            wall, cpu, memory = min(run_eval(pool) for _ in range(REPEATS))
+            wall, cpu, memory = map(min, zip(*(run_eval(pool) for _ in range(REPEATS)), strict=True))
             run_eval(pool, "--html", report)
             size = report.stat().st_size / 1e6
             print(
-                f"{name:<24}{loads:9.2f} s{wall:7.2f} s{cpu:7.2f} s{wall / loads:7.1f}{memory:6.0f} MB{size:6.1f} MB",
+                f"{name:<24}{loads:9.2f} s{wall:7.2f} s{cpu:7.2f} s{cpu / loads:7.1f}{memory:6.0f} MB{size:6.1f} MB",
                 flush=True,
             )
 

@@ -15,29 +15,45 @@ const wholePercent = (share) => `${+(100 * share).toFixed(1)}%`;
 function lineChart(element, { lines, xLabel, log, xFormat = compact }) {
   const data = uPlot.join(lines.map(({ points }) => [points.map((point) => point.x), points.map((point) => point.y)]));
   const ys = lines.flatMap(({ points }) => points.flatMap(({ y, low = y, high = y }) => [low, high]));
-  const yRange = [Math.max(0, Math.floor(Math.min(...ys) * 10 - 0.1) / 10), Math.min(1, Math.ceil(Math.max(...ys) * 10 + 0.1) / 10)];
+  const yRange = [
+    Math.max(0, Math.floor(Math.min(...ys) * 10 - 0.1) / 10),
+    Math.min(1, Math.ceil(Math.max(...ys) * 10 + 0.1) / 10),
+  ];
   const [first, last] = [data[0][0], data[0].at(-1)];
   const xRange = first < last ? [first, last] : log ? [first / 2, last * 2] : [first - 1, last + 1];
-  const legend = lines.map((line) => [line, line.points.filter(({ x }) => x === line.marked).map(({ y }) => percent(y))[0]]);
+  const legend = lines.map((line) => [
+    line,
+    line.points.filter(({ x }) => x === line.marked).map(({ y }) => percent(y))[0],
+  ]);
 
-  drawChart(element, data, legend, (index) => `${xFormat(data[0][index])} ${xLabel}`, percent, () => ({
-    scales: { x: { time: false, distr: log ? 3 : 1, log, range: () => xRange }, y: { range: () => yRange } },
-    axes: [
-      { ...axis(xFormat, xLabel), ...(log && { splits: (plot) => logTicks(xRange, log, plot.width), filter: (_, ticks) => ticks }) },
-      axis(wholePercent),
-    ],
-    series: lines.map(({ color, dashed }) => ({
-      stroke: themeColor(color),
-      width: dashed ? 1.75 : 2.25,
-      dash: dashed ? [4 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
-      spanGaps: true,
-      points: { show: false },
-    })),
-    hooks: {
-      drawAxes: [(plot) => lines.forEach((line) => drawBand(plot, line))],
-      draw: [(plot) => lines.forEach((line) => drawMark(plot, line))],
-    },
-  }));
+  drawChart(
+    element,
+    data,
+    legend,
+    (index) => `${xFormat(data[0][index])} ${xLabel}`,
+    percent,
+    () => ({
+      scales: { x: { time: false, distr: log ? 3 : 1, log, range: () => xRange }, y: { range: () => yRange } },
+      axes: [
+        {
+          ...axis(xFormat, xLabel),
+          ...(log && { splits: (plot) => logTicks(xRange, log, plot.width), filter: (_, ticks) => ticks }),
+        },
+        axis(wholePercent),
+      ],
+      series: lines.map(({ color, dashed }) => ({
+        stroke: themeColor(color),
+        width: dashed ? 1.75 : 2.25,
+        dash: dashed ? [4 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
+        spanGaps: true,
+        points: { show: false },
+      })),
+      hooks: {
+        drawAxes: [(plot) => lines.forEach((line) => drawBand(plot, line))],
+        draw: [(plot) => lines.forEach((line) => drawMark(plot, line))],
+      },
+    }),
+  );
 }
 
 /** Counts in named bins. A set of bars is {label, color, counts}. */
@@ -46,29 +62,36 @@ function barChart(element, { bars, bins, xLabel }) {
   const width = 0.8 / bars.length;
   const most = Math.max(...data.slice(1).flat());
 
-  drawChart(element, data, bars.map((each) => [each]), (index) => bins[index].name, amount, () => ({
-    scales: { x: { time: false, range: () => [-0.5, bins.length - 0.5] }, y: { range: () => [0, most * 1.05] } },
-    axes: [
-      {
-        ...axis((edge) => bins[edge + 0.5]?.from ?? bins.at(-1).to, xLabel),
-        splits: () => [...data[0], bins.length].filter((index) => index % 2 === 0).map((index) => index - 0.5),
-        grid: { show: false },
-      },
-      { ...axis(compact), incrs: [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((unit) => [unit, 2 * unit, 5 * unit]) },
-    ],
-    series: bars.map(({ color }, place) => ({
-      fill: themeColor(color),
-      width: 0,
-      points: { show: false },
-      paths: uPlot.paths.bars({
-        radius: 0.15,
-        disp: {
-          x0: { unit: 1, values: () => data[0].map((index) => index - 0.4 + place * width) },
-          size: { unit: 1, values: () => [width * 0.94] },
+  drawChart(
+    element,
+    data,
+    bars.map((each) => [each]),
+    (index) => bins[index].name,
+    amount,
+    () => ({
+      scales: { x: { time: false, range: () => [-0.5, bins.length - 0.5] }, y: { range: () => [0, most * 1.05] } },
+      axes: [
+        {
+          ...axis((edge) => bins[edge + 0.5]?.from ?? bins.at(-1).to, xLabel),
+          splits: () => [...data[0], bins.length].filter((index) => index % 2 === 0).map((index) => index - 0.5),
+          grid: { show: false },
         },
-      }),
-    })),
-  }));
+        { ...axis(compact), incrs: [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((unit) => [unit, 2 * unit, 5 * unit]) },
+      ],
+      series: bars.map(({ color }, place) => ({
+        fill: themeColor(color),
+        width: 0,
+        points: { show: false },
+        paths: uPlot.paths.bars({
+          radius: 0.15,
+          disp: {
+            x0: { unit: 1, values: () => data[0].map((index) => index - 0.4 + place * width) },
+            size: { unit: 1, values: () => [width * 0.94] },
+          },
+        }),
+      })),
+    }),
+  );
 }
 
 function axis(format, label) {
@@ -110,7 +133,11 @@ function drawMark(plot, { color, points, marked }) {
   for (const { x, y } of points.filter((point) => point.x === marked)) {
     const dot = new Path2D();
     dot.arc(...pixel(plot, x, y), 5 * devicePixelRatio, 0, 2 * Math.PI);
-    paint(plot, dot, { fillStyle: themeColor(color), strokeStyle: themeColor("card"), lineWidth: 2 * devicePixelRatio });
+    paint(plot, dot, {
+      fillStyle: themeColor(color),
+      strokeStyle: themeColor("card"),
+      lineWidth: 2 * devicePixelRatio,
+    });
   }
 }
 
@@ -139,8 +166,14 @@ function drawChart(element, data, legend, titleAt, format, optionsInTheme) {
   function showTooltip({ cursor: { idx, left } }) {
     tooltip.hidden = idx == null;
     if (idx == null) return;
-    const rows = legend.map(([series], place) => [series, data[place + 1][idx]]).filter(([{ label }, value]) => label && value != null);
-    fill(tooltip, el("b", null, titleAt(idx)), rows.map(([series, value]) => el("div", null, keyOf(series, format(value)))));
+    const rows = legend
+      .map(([series], place) => [series, data[place + 1][idx]])
+      .filter(([{ label }, value]) => label && value != null);
+    fill(
+      tooltip,
+      el("b", null, titleAt(idx)),
+      rows.map(([series, value]) => el("div", null, keyOf(series, format(value)))),
+    );
     tooltip.style.inset = left > element.clientWidth / 2 - 46 ? "0 auto auto 52px" : "0 12px auto auto";
   }
 

@@ -15,7 +15,10 @@ const table = { run: null, step: 0, shown: ROWS_AT_A_TIME, opened: new Set() };
 function showQuestions(run, step) {
   if (run !== table.run) {
     const tags = Object.entries(TAGS).filter(([tag]) => run.questions.some(({ tags }) => tags.includes(tag)));
-    fill(byId("filter"), [["", "All questions"], ...tags].map(([value, name]) => el("option", { value }, name)));
+    fill(
+      byId("filter"),
+      [["", "All questions"], ...tags].map(([value, name]) => el("option", { value }, name)),
+    );
     fill(byId("left-out"), run.leftOut);
     byId("left-out").hidden = !run.leftOut;
     table.shown = ROWS_AT_A_TIME;
@@ -28,9 +31,17 @@ function drawQuestions() {
   const { run, step, shown } = table;
   const found = matchingQuestions();
   const columns = ["Question", "Gold", "Top answer", "Right", run.ks.length ? run.lead + run.ks[step] : ""];
-  fill(byId("columns"), columns.map((name) => el("span", null, name)));
+  fill(
+    byId("columns"),
+    columns.map((name) => el("span", null, name)),
+  );
   fill(byId("questions"), found.slice(0, shown).map(questionRow));
-  fill(byId("count"), found.length ? `Showing ${amount(Math.min(shown, found.length))} of ${amount(found.length)}` : "No question matches.");
+  fill(
+    byId("count"),
+    found.length
+      ? `Showing ${amount(Math.min(shown, found.length))} of ${amount(found.length)}`
+      : "No question matches.",
+  );
   byId("more").hidden = found.length <= shown;
 }
 
@@ -44,13 +55,17 @@ function matchingQuestions() {
     gain: (question) => single(question) - (question.byK[table.step] ?? 0),
   }[byId("order").value];
   return table.run.questions
-    .filter((question) => (!tag || question.tags.includes(tag)) && words.every((word) => searchable(question).includes(word)))
+    .filter(
+      (question) => (!tag || question.tags.includes(tag)) && words.every((word) => searchable(question).includes(word)),
+    )
     .sort((one, other) => rank(one) - rank(other) || one.row - other.row);
 }
 
 function searchable(question) {
   const { id, text, gold, votes, samples } = question;
-  question.searchable ??= [id, text, gold, ...votes.map(([answer]) => answer), ...samples.map((each) => each.text)].join("\n").toLowerCase();
+  question.searchable ??= [id, text, gold, ...votes.map(([answer]) => answer), ...samples.map((each) => each.text)]
+    .join("\n")
+    .toLowerCase();
   return question.searchable;
 }
 
@@ -81,10 +96,23 @@ function questionRow(question) {
 }
 
 function openedQuestion({ text, gold, n, right, votes, otherVotes, unanswered, samples }) {
-  const counts = votes.length || unanswered ? votes : [["passed", right, true], ["failed", n - right, false]];
-  const rest = [["other answers", otherVotes], ["no answer", unanswered]].filter(([, count]) => count);
+  const counts =
+    votes.length || unanswered
+      ? votes
+      : [
+          ["passed", right, true],
+          ["failed", n - right, false],
+        ];
+  const rest = [
+    ["other answers", otherVotes],
+    ["no answer", unanswered],
+  ].filter(([, count]) => count);
   const tally = [
-    counts.map(([answer, count, isRight]) => [withVerdict(answer, isRight), bar(count / n, verdict(isRight)), el("span", null, `${count}`)]),
+    counts.map(([answer, count, isRight]) => [
+      withVerdict(answer, isRight),
+      bar(count / n, verdict(isRight)),
+      el("span", null, `${count}`),
+    ]),
     rest.map(([name, count]) => [el("span.none", null, name), bar(count / n, "none"), el("span", null, `${count}`)]),
   ];
   return el(
@@ -92,12 +120,19 @@ function openedQuestion({ text, gold, n, right, votes, otherVotes, unanswered, s
     null,
     el("p.whole", null, text, gold && el("span.hint", null, `${text && "\n"}Gold: ${gold}`)),
     el("div.votes", null, tally),
-    samples.length && el("div.samples", { tabindex: 0, role: "region", "aria-label": "Samples" }, samples.map(sampleCard)),
+    samples.length &&
+      el("div.samples", { tabindex: 0, role: "region", "aria-label": "Samples" }, samples.map(sampleCard)),
   );
 }
 
 function sampleCard({ draw, answer, right, cut_off, score, text }) {
-  const facts = [`Sample ${draw + 1}`, verdict(right), answer !== null && `read as ${answer}`, cut_off && "cut off", score && `score ${score}`];
+  const facts = [
+    `Sample ${draw + 1}`,
+    verdict(right),
+    answer !== null && `read as ${answer}`,
+    cut_off && "cut off",
+    score && `score ${score}`,
+  ];
   return el(`article.sample.${verdict(right)}`, null, facts.filter(Boolean).join(" · "), el("pre", null, text));
 }
 

@@ -4,7 +4,8 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const amount = (value) => value.toLocaleString("en-US", value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+const amount = (value) =>
+  value.toLocaleString("en-US", value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 
 /** An element such as `p.hint`. Strings among its children are text, and never markup. */
 function el(selector, attributes, ...children) {
@@ -34,9 +35,17 @@ function statCard({ name, color = "slate", value, hints }) {
 
 /** `current` is the first cell of a row to mark. */
 function tableOf({ caption, header, rows }, current) {
-  const head = el("tr", null, header.map((name) => el("th", { scope: "col" }, name)));
+  const head = el(
+    "tr",
+    null,
+    header.map((name) => el("th", { scope: "col" }, name)),
+  );
   const body = rows.map((cells) =>
-    el("tr", cells[0] === current ? { "aria-current": "true" } : null, cells.map((cell) => el("td", null, cell))),
+    el(
+      "tr",
+      cells[0] === current ? { "aria-current": "true" } : null,
+      cells.map((cell) => el("td", null, cell)),
+    ),
   );
   const table = el("table", null, el("thead", null, head), el("tbody", null, body));
   const scroll = el("div.scroll", { tabindex: 0, role: "region", "aria-label": caption }, table);
@@ -45,7 +54,12 @@ function tableOf({ caption, header, rows }, current) {
 
 function sentencesOf({ findings, notes }) {
   return [
-    findings.length && el("ul.sentences", null, findings.map((sentence) => el("li", null, sentence))),
+    findings.length &&
+      el(
+        "ul.sentences",
+        null,
+        findings.map((sentence) => el("li", null, sentence)),
+      ),
     notes.map((note) => el("p.note", null, note)),
   ];
 }
