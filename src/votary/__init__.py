@@ -16,8 +16,10 @@ _PUBLIC = {
     "core.model": ["Model"],
     "core.result": ["Result"],
     "core.sample": ["Request", "Sample", "Usage"],
+    "core.score": ["Score"],
     "engine.context": ["Context"],
     "engine.strategy": ["Strategy"],
+    "engine.verifier": ["Verifier"],
     "evaluation.api": ["Evaluation", "evaluate"],
     "evaluation.replaying.replay": ["replay"],
     "evaluation.tuning.tune": ["tune"],
@@ -32,8 +34,12 @@ _PUBLIC = {
     ],
     "stats.plurality": ["maj_at_k"],
     "stats.tally": ["best_of_n", "consensus_vote", "majority_vote"],
+    "strategies.choosing": ["BestOf"],
     "strategies.routing": ["Cascade", "Route"],
+    "strategies.search": ["Beam", "Tree"],
+    "strategies.thinking": ["Think"],
     "strategies.voting": ["Greedy", "Vote"],
+    "verifiers": ["Behaviour", "Judge", "Panel", "Reward", "Steps", "Tests"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
@@ -57,8 +63,10 @@ if TYPE_CHECKING:
     from votary.core.sample import Request as Request
     from votary.core.sample import Sample as Sample
     from votary.core.sample import Usage as Usage
+    from votary.core.score import Score as Score
     from votary.engine.context import Context as Context
     from votary.engine.strategy import Strategy as Strategy
+    from votary.engine.verifier import Verifier as Verifier
     from votary.evaluation.api import Evaluation as Evaluation
     from votary.evaluation.api import evaluate as evaluate
     from votary.evaluation.replaying.replay import replay as replay
@@ -75,10 +83,20 @@ if TYPE_CHECKING:
     from votary.stats.tally import best_of_n as best_of_n
     from votary.stats.tally import consensus_vote as consensus_vote
     from votary.stats.tally import majority_vote as majority_vote
+    from votary.strategies.choosing import BestOf as BestOf
     from votary.strategies.routing import Cascade as Cascade
     from votary.strategies.routing import Route as Route
+    from votary.strategies.search import Beam as Beam
+    from votary.strategies.search import Tree as Tree
+    from votary.strategies.thinking import Think as Think
     from votary.strategies.voting import Greedy as Greedy
     from votary.strategies.voting import Vote as Vote
+    from votary.verifiers import Behaviour as Behaviour
+    from votary.verifiers import Judge as Judge
+    from votary.verifiers import Panel as Panel
+    from votary.verifiers import Reward as Reward
+    from votary.verifiers import Steps as Steps
+    from votary.verifiers import Tests as Tests
 else:
     __all__ = sorted(_HOMES)
 

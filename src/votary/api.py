@@ -1,5 +1,6 @@
 """Asking one question."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Unpack
@@ -31,6 +32,7 @@ def ask(
         model: `provider/name`, a name with `base_url` or `client`, a Model, or a function of a Request.
             Left out, it is VOTARY_MODEL, else the embedded model.
         strategy: A Strategy or its spec. The default is `vote(n=32, stop=careful)`.
+        verifier: A function `(prompt, text) -> float | bool`, a Verifier or its spec, for strategies that need one.
         kind: How answers are read and compared. The default, `auto`, picks from the question.
         choices: The option texts of a multiple-choice question.
         temperature: None means 0.7, where the model takes one.
@@ -53,7 +55,10 @@ async def ask_async(
 ) -> Result:
     """`ask`, on the caller's event loop. Cancelling it drops the requests in flight."""
     setup = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
-    return await setup.solve(setup.task(prompt, choices), Watcher(on_sample) if on_sample else Journal())
+    task = setup.task(prompt, choices)
+    if setup.verifier:
+        await asyncio.to_thread(setup.verifier.load)
+    return await setup.solve(task, Watcher(on_sample) if on_sample else Journal())
 
 
 def vote(

@@ -11,9 +11,10 @@ from votary.config.setup import Setup
 from votary.core.errors import InputError, ModelError
 from votary.core.result import Result
 from votary.core.sample import SAMPLE, Request, Sample
+from votary.core.score import Score
 from votary.engine.task import Journal, Task
 from votary.pools.questions import Question
-from votary.pools.runlog import Entry, RunLog, request_digest, sample_fields
+from votary.pools.runlog import Entry, RunLog, request_digest, sample_fields, score_fields, text_digest
 from votary.pools.writer import LogWriter
 
 _N = re.compile(r"\bn=(\d+)")
@@ -73,6 +74,8 @@ class QuestionJournal(Journal):
         self._log, self._id, self._watch = log, id, watch
         self._samples = {sample.draw: sample for sample in earlier.samples} if earlier else {}
         self._calls = earlier.calls if earlier else {}
+        self._scores = earlier.scores if earlier else {}
+        self._messages = earlier.messages if earlier else []
 
     def recall(self, request: Request) -> Sample | None:
         return self._samples.get(request.draw) if request.role == SAMPLE else self._calls.get(request_digest(request))
@@ -81,13 +84,25 @@ class QuestionJournal(Journal):
         if isinstance(outcome, ModelError):
             self._log.write("failure", id=self._id, role=request.role, draw=request.draw, error=str(outcome))
         elif request.role == SAMPLE:
-            self._log.write("sample", id=self._id, **sample_fields(outcome))
+            reworded = {} if request.messages == self._messages else {"messages": request.messages}
+            self._log.write("sample", id=self._id, **sample_fields(outcome), **reworded)
         else:
             call = {"role": request.role, "request": request_digest(request), "messages": request.messages}
             self._log.write("call", id=self._id, **call, **sample_fields(outcome))
         self._watch(outcome)
 
+    def recall_score(self, text: str) -> Score | None:
+        return self._scores.get(text_digest(text))
+
+    def record_score(self, text: str, draw: int | None, score: Score, *, reusable: bool) -> None:
+        earlier = None if draw is None else self._samples.get(draw)
+        is_logged = self.recall_score(text) == score if draw is None else earlier and earlier.score == score.value
+        if not is_logged or score.value is None:
+            about = {"draw": draw, "text": text_digest(text), "reusable": reusable}
+            self._log.write("score", id=self._id, **about, **score_fields(score))
+
     def record_question(self, question: Question, task: Task) -> None:
+        self._messages = task.messages
         present = {name: value for name, value in asdict(question).items() if value is not None}
         self._log.write("question", **present, kind=task.kind.name, messages=task.messages)
 

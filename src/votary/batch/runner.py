@@ -56,6 +56,8 @@ def run(
         setup = replace(setup, sampling=replace(setup.sampling, total_budget=check_whole("total_budget", total_budget)))
         if not isinstance(setup.strategy, Vote) or setup.sampling.budget or options.get("profile"):
             raise InputError("A total budget is shared among plain votes. Use vote(...), with no budget or profile.")
+        if setup.verifier or setup.strategy.weight == "score":
+            raise InputError("A total budget takes no verifier. Score the log afterwards, with votary eval --verifier.")
     chosen = read_questions(questions)[: None if limit is None else check_whole("limit", limit)]
     check_outputs([out, review], [questions, options.get("profile")])
     with open_for_writing(Path(out)) as log:
@@ -127,7 +129,9 @@ class _Run:
         async def worker() -> None:
             while not self._stopped_by and (question := next(queue, None)):
                 context, journal = self._open(question, self._earlier(question))
-                self._close(question, context, journal, await context.solve(self._setup.strategy))
+                result = await context.solve(self._setup.strategy)
+                await context.score_the_rest()
+                self._close(question, context, journal, result)
 
         # As many questions as requests, since a question may have only one request in flight.
         await together(worker() for _ in range(min(self._setup.models.main.concurrency, len(self._waiting))))
@@ -167,15 +171,19 @@ class _Run:
 
     def _earlier(self, question: Question) -> Entry | None:
         log = self._log.earlier
-        return log.entry(question.id) if log.has_replies and question.id in log else None
+        entry = log.entry(question.id) if log.has_replies and question.id in log else None
+        if entry and entry.scores and entry.question.tests != question.tests:  # Other tests gave those scores.
+            return replace(entry, scores={}, result=None)
+        return entry
 
     @staticmethod
     def _result_of(entry: Entry | None) -> dict[str, Any] | None:
-        """The logged result, unless it lacks draws that failed."""
-        return entry.result if entry and entry.result and "partial" not in entry.result["flags"] else None
+        """The logged result, unless it lacks draws or scores that failed."""
+        result = entry.result if entry else None
+        return result if result and {"partial", "unscored"}.isdisjoint(result["flags"]) else None
 
     def _task(self, question: Question, earlier: Entry | None) -> Task:
-        task = self._setup.task(question.question, question.choices, id=question.id)
+        task = self._setup.task(question.question, question.choices, id=question.id, tests=question.tests)
         # Another version of votary may word the instruction otherwise, and one pool needs one prompt.
         return replace(task, messages=earlier.messages) if earlier else task
 

@@ -22,8 +22,12 @@ def _shared_flags(
     strategy: Annotated[
         str | None, _flag("Voting", "SPEC", "How to spend samples: `greedy`, `vote(n=16)`, ...", "--strategy", "-s")
     ] = None,
+    verifier: Annotated[
+        str | None, _flag("Voting", "SPEC", "What scores samples: `judge`, `tests`, `reward(...)`, `file.py:function`.")
+    ] = None,
     kind: Annotated[
-        str | None, _flag("Voting", "KIND", "How to read answers: auto, number, math, choice, bool or text.", "--kind")
+        str | None,
+        _flag("Voting", "KIND", "How to read answers: auto, number, math, choice, bool, text, json or code.", "--kind"),
     ] = None,
     profile: Annotated[
         Path | None, _flag("Voting", "FILE", "A profile from `votary tune`. Other flags take precedence.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from votary.core.errors import InputError
 from votary.core.kind import Kind
-from votary.core.sample import Message, Prompt, text_of
+from votary.core.sample import Message, Prompt, extended, text_of
 
 REASONING = "Think step by step."
 
@@ -91,13 +91,13 @@ class Framing:
         users = [place for place, message in enumerate(framed) if message["role"] == "user"]
         if users:
             last = framed[users[-1]]
-            framed[users[-1]] = _extended(_extended(last, _options(choices, text_of(last))), instruction)
+            framed[users[-1]] = extended(extended(last, _options(choices, text_of(last))), instruction)
 
         opening = [{"role": "system", "content": self.system}] if self.system else []
         while framed and framed[0]["role"] in ("system", "developer"):
             opening.append(framed.pop(0))
         for question, response in self.examples:
-            opening.append(_extended({"role": "user", "content": question}, instruction))
+            opening.append(extended({"role": "user", "content": question}, instruction))
             opening.append({"role": "assistant", "content": response})
         return opening + framed
 
@@ -112,11 +112,3 @@ def _options(choices: Sequence[str] | None, question: str) -> str | None:
     if all(re.search(rf"(?i)\b{letter}\W{{1,4}}{re.escape(str(text))}", question) for letter, text in options):
         return None
     return "\n".join(f"{letter}. {text}" for letter, text in options)
-
-
-def _extended(message: Message, addition: str | None) -> Message:
-    if not addition:
-        return message
-    if isinstance(message.get("content"), list):
-        return {**message, "content": [*message["content"], {"type": "text", "text": addition}]}
-    return {**message, "content": f"{text_of(message).rstrip()}\n\n{addition}"}

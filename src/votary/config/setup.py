@@ -11,6 +11,7 @@ from votary.config.models import resolve_models
 from votary.config.profiles import Profile
 from votary.config.prompts import Framing, as_messages, check_json, question_of, wants_structure
 from votary.config.specs import resolve_strategy
+from votary.config.verifiers import resolve_verifier
 from votary.core.errors import InputError, check_number, check_whole, unknown_name
 from votary.core.kind import Kind
 from votary.core.model import ModelLike
@@ -19,6 +20,7 @@ from votary.core.sample import Prompt
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
 from votary.engine.task import Journal, Models, Sampling, Task, Trust
+from votary.engine.verifier import Verifier, VerifierLike
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
@@ -29,6 +31,7 @@ class Options(TypedDict, total=False):
 
     model: ModelLike | None
     strategy: str | Strategy | None
+    verifier: VerifierLike | None
     kind: str | Kind | None
     strict: bool | None
     profile: str | PathLike[str] | Profile | None
@@ -75,6 +78,7 @@ class Setup:
     sampling: Sampling
     framing: Framing
     trust: Trust
+    verifier: Verifier | None = None
 
     @classmethod
     def of(cls, options: Options, *, default_strategy: str) -> "Setup":
@@ -83,7 +87,9 @@ class Setup:
         options, trust = _under_profile(options)
         strategy = options.get("strategy")
         strategy = resolve_strategy(default_strategy if strategy is None else strategy)
+        verifier = None if (given := options.get("verifier")) is None else resolve_verifier(given)
         kind = options.get("kind") or "auto"
+        kind = "code" if kind == "auto" and verifier and verifier.runs_programs else kind
         resolve_kind(kind)  # A typo should not wait for a model to load.
         sampling = _sampling(options)
 
@@ -94,10 +100,12 @@ class Setup:
 
         model = strategy.model or options.get("model") or _first_named_model(strategy)
         models = resolve_models(model, options.get("prices"), **{name: options.get(name) for name in _CONNECTION})
-        return cls(models, strategy, kind, sampling, framing, trust)
+        return cls(models, strategy, kind, sampling, framing, trust, verifier)
 
     def load(self) -> None:
         """Do the slow set-up of every model that the strategy names, so that none fails halfway through a run."""
+        if self.verifier:
+            self.verifier.load()
         self.models.main.load()
         waiting = [self.strategy]
         while waiting:
@@ -105,14 +113,18 @@ class Setup:
             if strategy.model is not None:
                 self.models.resolve(strategy.model).load()
 
-    def task(self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "") -> Task:
+    def task(
+        self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "", tests: str | None = None
+    ) -> Task:
         messages = as_messages(prompt)
         question = question_of(messages)
-        kind = resolve_kind(self.kind, question=question, choices=choices)
-        return Task(id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind)
+        kind = resolve_kind("code" if tests and self.kind == "auto" else self.kind, question=question, choices=choices)
+        return Task(
+            id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind, tests=tests
+        )
 
     def context(self, task: Task, journal: Journal) -> Context:
-        return Context(task, self.models, self.sampling, self.trust, journal)
+        return Context(task, self.models, self.sampling, self.trust, journal, self.verifier)
 
     async def solve(self, task: Task, journal: Journal) -> Result:
         context = self.context(task, journal)
@@ -124,6 +136,7 @@ class Setup:
         return {
             "model": self.models.main.name,
             "strategy": str(self.strategy),
+            "verifier": self.verifier and str(self.verifier),
             "kind": self.kind if isinstance(self.kind, str) else self.kind.name,
             **vars(self.sampling),
             "params": _without_keys(self.sampling.params),

@@ -3,7 +3,9 @@
 import inspect
 import json
 import re
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from votary.core.errors import InputError, unknown_name
 from votary.engine.strategy import BARE_WORD, CONSTANTS, Strategy
@@ -14,7 +16,21 @@ LONGEST_SPEC = 4000
 DEEPEST_NESTING = 16
 
 _NUMBER = r"[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_TOKEN = re.compile(rf"""{_NUMBER}|{BARE_WORD}|"(?:[^"\\]|\\.)*"|'[^']*'|\S""")
+_PATH = r"(?:~|\.\.?)?/[\w./:@+-]+"
+_TOKEN = re.compile(rf"""{_NUMBER}|{BARE_WORD}|{_PATH}|"(?:[^"\\]|\\.)*"|'[^']*'|\S""")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Language(Generic[T]):
+    """What a spec may name."""
+
+    noun: str
+    names: Mapping[str, type[T]]
+    example: str
+    positional: Callable[[object], object] = lambda value: value
+    """Applied to each value that is given without a setting's name."""
 
 
 def resolve_strategy(strategy: str | Strategy) -> Strategy:
@@ -22,32 +38,36 @@ def resolve_strategy(strategy: str | Strategy) -> Strategy:
         return strategy
     if not isinstance(strategy, str):
         raise InputError(f'A strategy is a spec such as "vote(n=16)" or a votary.Strategy, not {strategy!r:.80}.')
-    if len(strategy) > LONGEST_SPEC:
-        raise InputError(f"A strategy spec has at most {LONGEST_SPEC:,} characters, and this has {len(strategy):,}.")
-    return _Parser(strategy).parse()
+    return parse(strategy, Language("strategy", STRATEGIES, "vote(n=16, stop=careful)"))
 
 
-class _Parser:
-    def __init__(self, spec: str) -> None:
-        self._spec = spec
+def parse(spec: str, language: Language[T]) -> T:
+    if len(spec) > LONGEST_SPEC:
+        raise InputError(f"A {language.noun} spec has at most {LONGEST_SPEC:,} characters, and this has {len(spec):,}.")
+    return _Parser(spec, language).parse()
+
+
+class _Parser(Generic[T]):
+    def __init__(self, spec: str, language: Language[T]) -> None:
+        self._spec, self._language = spec, language
         self._tokens: list[str] = _TOKEN.findall(spec)[::-1]
 
-    def parse(self) -> Strategy:
+    def parse(self) -> T:
         if not re.fullmatch(BARE_WORD, self._peek()):
-            raise self._unexpected("a strategy's name")
-        strategy = self._strategy(self._tokens.pop(), depth=0)
+            raise self._unexpected(f"a {self._language.noun}'s name")
+        built = self._call(self._tokens.pop(), depth=0)
         if self._tokens:
             raise self._unexpected("the end")
-        return strategy
+        return built
 
-    def _strategy(self, name: str, depth: int) -> Strategy:
-        if name.lower() not in STRATEGIES:
-            raise unknown_name("strategy", name, STRATEGIES)
-        return _built(name.lower(), self._items(")", depth) if self._accept("(") else [])
+    def _call(self, name: str, depth: int) -> T:
+        if name.lower() not in self._language.names:
+            raise unknown_name(self._language.noun, name, self._language.names)
+        return _built(self._language, name.lower(), self._items(")", depth) if self._accept("(") else [])
 
     def _items(self, closer: str, depth: int) -> list[tuple[str | None, Any]]:
         if depth >= DEEPEST_NESTING:
-            raise InputError(f"A strategy spec nests at most {DEEPEST_NESTING} deep.")
+            raise InputError(f"A {self._language.noun} spec nests at most {DEEPEST_NESTING} deep.")
         items: list[tuple[str | None, Any]] = []
         while not self._accept(closer):
             key = None
@@ -62,12 +82,12 @@ class _Parser:
         if self._accept("["):
             return tuple(value for _, value in self._items("]", depth))
         token = self._peek()
-        if re.fullmatch(BARE_WORD, token):
+        if re.fullmatch(f"{BARE_WORD}|{_PATH}", token):
             self._tokens.pop()
             if token in FAMILIES and self._accept("("):  # A stopping rule is kept as it is written.
                 return f"{token}({', '.join(str(value) for _, value in self._items(')', depth))})"
-            if self._peek() == "(" or token in STRATEGIES:
-                return self._strategy(token, depth)
+            if self._peek() == "(" or token in self._language.names:
+                return self._call(token, depth)
             return CONSTANTS.get(token.lower(), token)
         try:
             value = _literal(token)
@@ -85,8 +105,8 @@ class _Parser:
     def _unexpected(self, wanted: str) -> InputError:
         found = repr(self._peek()[:40]) if self._tokens else "the end"
         return InputError(
-            f"Cannot read the strategy {self._spec[:200]!r}: expected {wanted}, found {found}. "
-            "A spec looks like vote(n=16, stop=careful)."
+            f"Cannot read the {self._language.noun} {self._spec[:200]!r}: expected {wanted}, found {found}. "
+            f"A spec looks like {self._language.example}."
         )
 
 
@@ -96,8 +116,8 @@ def _literal(token: str) -> Any:
     return int(token) if re.fullmatch(r"[-+]?[\d_]+", token) else float(token)
 
 
-def _built(name: str, items: list[tuple[str | None, Any]]) -> Strategy:
-    signature = inspect.signature(STRATEGIES[name])
+def _built(language: Language[T], name: str, items: list[tuple[str | None, Any]]) -> T:
+    signature = inspect.signature(language.names[name])
     settings = [each.name for each in signature.parameters.values() if each.kind != each.VAR_POSITIONAL]
     named: dict[str, Any] = {}
     for key, value in items:
@@ -108,7 +128,7 @@ def _built(name: str, items: list[tuple[str | None, Any]]) -> Strategy:
         if key is not None:
             named[key] = value
     try:
-        bound = signature.bind(*(value for key, value in items if key is None), **named)
+        bound = signature.bind(*(language.positional(value) for key, value in items if key is None), **named)
     except TypeError as error:
         raise InputError(f"{name}(...): {error}. Write setting=value, with any of: {', '.join(settings)}.") from None
-    return STRATEGIES[name](*bound.args, **bound.kwargs)
+    return language.names[name](*bound.args, **bound.kwargs)

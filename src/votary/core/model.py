@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from votary.core.errors import ModelError
 from votary.core.loops import together
 from votary.core.sample import Prices, Request, Sample
 
 Deliver = Callable[[Request, Sample | ModelError], None]
+ThinkingField = Literal["reasoning_effort", "reasoning", "thinking"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,8 @@ class Capabilities:
     logprobs: bool = True
     prefix: bool = False
     """Whether it continues a final assistant message."""
+    thinking: ThinkingField | None = None
+    """The request field that sets how long it thinks, if it honours one."""
 
 
 class Model(ABC):
@@ -30,6 +34,8 @@ class Model(ABC):
     """How many requests are worth having in flight."""
     reads_answers: bool = False
     """Whether its samples come with their answers read and their tokens counted, as recorded ones do."""
+    has_scores: bool = False
+    """Whether they come with a verifier's scores too."""
 
     @property
     def name(self) -> str:

@@ -11,6 +11,10 @@ FLAGS = {
     "no_answer": "No sample gave a readable answer.",
     "abstained": "The agreement or the confidence was too low, so no answer is given.",
     "unsure": "No step of the cascade was sure of its answer.",
+    "no_pass": "No response passed the check, so this one may well be wrong.",
+    "unscored": "The verifier failed on some responses, and they could not win.",
+    "no_tests": "No generated test could be used, so the programs were compared only as text.",
+    "unfinished": "The search ended before any solution was finished.",
     "other_model": "The profile was tuned on another model, so the confidence may be off.",
     "tie": "The vote was tied, and the answer that was drawn first won.",
     "flat": "Under 40% of the samples agree with the winner.",
@@ -42,6 +46,8 @@ class Result:
     flags: frozenset[str] = frozenset()
     samples: list[Sample] = field(default_factory=list, repr=False)
     """Every sample, in draw order."""
+    shown: Sample | None = field(default=None, repr=False, compare=False)
+    """The one whose text is `text`, if any."""
     usage: Usage = field(default_factory=Usage, repr=False)
     trace: list[str] = field(default_factory=list, repr=False)
     """What was done and why, a sentence a step."""

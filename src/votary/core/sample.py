@@ -89,6 +89,34 @@ def text_of(message: Mapping[str, Any]) -> str:
     return content if isinstance(content, str) else ""
 
 
+def followed_by(messages: Sequence[Message], response: str, request: str) -> list[Message]:
+    """The conversation with a response and the user's next request. With no response, the request joins the last."""
+    if response.strip():
+        return [*messages, {"role": "assistant", "content": response}, {"role": "user", "content": request}]
+    return [*messages[:-1], extended(messages[-1], request)]
+
+
+def extended(message: Message, addition: str | None) -> Message:
+    if not addition:
+        return message
+    if isinstance(message.get("content"), list):
+        return {**message, "content": [*message["content"], {"type": "text", "text": addition}]}
+    return {**message, "content": f"{text_of(message).rstrip()}\n\n{addition}"}
+
+
+def with_token_counts(sample: Sample, request: Request) -> Sample:
+    """The sample with estimated tokens, if the model gave no count."""
+    if sample.output_tokens is not None:
+        return sample
+    written = estimate_tokens((sample.reasoning or "") + sample.text + str(sample.tool_calls or ""))
+    if request.max_tokens is not None:
+        written = request.max_tokens if sample.finish_reason == "length" else min(written, request.max_tokens)
+    read = sample.input_tokens
+    if read is None:
+        read = sum(estimate_tokens(text_of(message)) for message in request.messages)
+    return updated(sample, output_tokens=written, input_tokens=read, token_source="estimated")
+
+
 class Prices(NamedTuple):
     """What a million tokens cost, in the user's currency."""
 

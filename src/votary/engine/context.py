@@ -1,7 +1,7 @@
 """All that a strategy can do."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from random import Random
@@ -10,26 +10,42 @@ from typing import Any
 from votary.core.errors import InputError, ModelError, check_whole
 from votary.core.model import Model, ModelLike
 from votary.core.result import Result
-from votary.core.sample import SAMPLE, Message, Request, Sample, Usage
+from votary.core.sample import SAMPLE, Message, Request, Sample, Usage, updated
+from votary.core.score import Score
 from votary.engine.ledger import Ledger
+from votary.engine.scoring import NO_VERIFIER, Scorer, report
 from votary.engine.strategy import Strategy
 from votary.engine.task import DEFAULT_TEMPERATURE, Journal, Models, Sampling, Task, Trust
 from votary.engine.verdict import elect
+from votary.engine.verifier import Verifier
 from votary.stats.calibration import Evidence
 
 
 class Context:
     """One question in progress. It owns the budget, the draw indices, the seeds and the trace."""
 
-    def __init__(self, task: Task, models: Models, sampling: Sampling, trust: Trust, journal: Journal) -> None:
+    def __init__(
+        self,
+        task: Task,
+        models: Models,
+        sampling: Sampling,
+        trust: Trust,
+        journal: Journal,
+        verifier: Verifier | None = None,
+    ) -> None:
+        self.id = task.id
         self.question = task.question
         """The user's own words, with no instruction added."""
         self.messages = task.messages
         """What each sample is drawn from."""
         self.kind = task.kind
+        self.tests = task.tests
         self.model = models.main
+        self.verifier = verifier
         self._models, self._sampling, self._trust = models, sampling, trust
         self._ledger = Ledger(task, models, sampling, journal)
+        self._scorer = Scorer(journal)
+        self._wrap: Callable[[Model], Model] | None = None
         self._exhausted = False
 
     @property
@@ -110,14 +126,59 @@ class Context:
             self.note(f"The budget does not cover every {role} call.", flag="budget")
         return replies + [None] * (len(prompts) - len(replies))
 
+    def require_scores(self, *, recorded: bool = True) -> None:
+        """Fail now, before anything is spent, if `score` would. `recorded` scores do for samples, not for steps."""
+        if not (self.verifier or (recorded and self.model.has_scores)):
+            raise InputError(NO_VERIFIER)
+
+    async def score(self, items: Sequence[Sample | str], *, by: Verifier | None = None) -> list[Score]:
+        """The verifier's score for each sample or text. Where it fails, the value is None and the Result is flagged.
+
+        `by` is for a verifier that holds others. Their scores are neither logged nor traced.
+        """
+        texts = [item if isinstance(item, str) else item.text for item in items]
+        if by:
+            return await self._scorer.ask(by, self, texts)
+        samples = [item for item in items if isinstance(item, Sample)]
+        self.require_scores(recorded=len(samples) == len(items))
+        if self.verifier:
+            draws = [None if isinstance(item, str) else item.draw for item in items]
+            scores = await self._scorer.ask_and_log(self.verifier, self, texts, draws)
+        else:
+            scores = [
+                Score(None, feedback="none was recorded") if s.score is None else Score.of(s.score) for s in samples
+            ]
+        report(self, scores, "sample" if samples else "step")
+        return scores
+
+    def assemble(self, text: str, *, score: float | None = None) -> Sample:
+        """A response that the strategy has put together from its calls, as a sample that costs nothing more."""
+        return self._ledger.enter(Sample(text, output_tokens=0, score=score))
+
+    def choose(self, samples: Sequence[Sample], place: int) -> Result:
+        """The result in which `samples[place]` wins, whatever the votes."""
+        return elect(samples, self.kind, chosen=place)
+
     def vote(self, samples: Sequence[Sample], *, weights: Sequence[float] | None = None) -> Result:
         """The result of a vote among `samples`."""
         return elect(samples, self.kind, weights)
 
-    async def solve(self, strategy: Strategy) -> Result:
-        """Run a nested strategy, on its own model if it names one. It shares this question's budget and draws."""
+    async def solve(
+        self,
+        strategy: Strategy,
+        *,
+        messages: list[Message] | None = None,
+        through: Callable[[Model], Model] | None = None,
+    ) -> Result:
+        """Run a nested strategy, on its own model if it names one. It shares this question's budget and draws.
+
+        It draws from `messages` in place of this context's, and `through` wraps every model that it draws from.
+        """
         nested = copy(self)
+        nested.messages, nested._wrap = messages or self.messages, through or self._wrap
         nested.model = self._resolve(strategy.model)
+        if nested._wrap and (through or strategy.model) and not nested.model.reads_answers:
+            nested.model = nested._wrap(nested.model)
         result = await strategy.solve(nested)
         if not isinstance(result, Result):
             raise InputError(f"{type(strategy).__name__}.solve must return a Result, such as context.vote(samples).")
@@ -146,6 +207,8 @@ class Context:
             self.note(f"Abstained: the confidence is {result.confidence:.1%}, under {least:.1%}.", flag="abstained")
             result = replace(result, answer=None)
         by_draw = {sample.draw: sample for sample in (*ledger.samples, *result.samples)}
+        for draw in self._scorer.by_draw.keys() & by_draw.keys():
+            by_draw[draw] = updated(by_draw[draw], score=self._scorer.by_draw[draw])
         return replace(
             result,
             flags=frozenset(result.flags | ledger.flags),
@@ -153,6 +216,11 @@ class Context:
             usage=ledger.usage,
             trace=ledger.trace,
         )
+
+    async def score_the_rest(self) -> None:
+        """Score the samples that the strategy did not, so that a run log can show what the verifier would gain."""
+        if self.verifier:
+            await self.score([each for each in self._ledger.samples if each.draw not in self._scorer.by_draw])
 
     def _resolve(self, model: ModelLike | None) -> Model:
         return self.model if model is None else self._models.resolve(model)

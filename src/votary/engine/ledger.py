@@ -12,7 +12,7 @@ from random import Random
 from votary.core.display import counted
 from votary.core.errors import MissingCapability, ModelError, VotaryError
 from votary.core.model import Model
-from votary.core.sample import SAMPLE, Prices, Request, Sample, Usage, estimate_tokens, text_of, updated
+from votary.core.sample import SAMPLE, Prices, Request, Sample, Usage, updated, with_token_counts
 from votary.engine.budget import LARGEST_WAVE, Budget, Wave
 from votary.engine.task import Journal, Models, Sampling, Task
 from votary.engine.verdict import with_answer
@@ -66,6 +66,16 @@ class Ledger:
                 outcomes += await self._send(model, self._number(template, len(outcomes), wave))
         return outcomes
 
+    def enter(self, sample: Sample) -> Sample:
+        """Number and log a sample that was put together from calls, which have been paid for."""
+        request = Request(self._task.messages, draw=self._next_sample)
+        self._next_sample += 1
+        sample = with_answer(updated(sample, draw=request.draw), self._task.kind, strict=self._sampling.strict)
+        if self._journal.recall(request) != sample:
+            self._journal.record(request, sample)
+        self.samples.append(sample)
+        return sample
+
     def _number(self, template: Callable[[int], Request], start: int, wave: Wave) -> list[Request]:
         """Give each request its draw index, seed and cap. Samples' seeds count up, and other calls' count down."""
         requests = []
@@ -112,8 +122,7 @@ class Ledger:
     def _completed(self, sample: Sample, request: Request, model: Model, prices: Prices | None) -> Sample:
         """The sample with its draw index, its tokens, its cost and its answer."""
         if not model.reads_answers:
-            if sample.output_tokens is None:
-                sample = _with_estimated_tokens(sample, request)
+            sample = with_token_counts(sample, request)
             if request.role == SAMPLE:
                 sample = with_answer(sample, self._task.kind, strict=self._sampling.strict)
         cost = prices.of(sample.input_tokens or 0, sample.output_tokens or 0) if prices else sample.cost
@@ -151,7 +160,7 @@ class Ledger:
                 self.flags.add("over_budget")
 
         what = counted(len(samples), role if role == SAMPLE else f"{role} call")
-        what += "" if model is self._models.main else f" from {model.name}"
+        what += "" if model.name == self._models.main.name else f" from {model.name}"
         self.trace.append(f"Drew {what}" + (f", capped at {counted(cap, 'token')}." if self.budget and cap else "."))
         if errors:
             self.trace.append(f"{counted(len(errors), 'request')} failed: {errors[0]}")
@@ -177,16 +186,6 @@ def _first_seed(task: Task, seed: int | None) -> int:
 
 def _abandoned(outcome: Sample | ModelError) -> bool:
     return isinstance(outcome, ModelError) and outcome.abandoned
-
-
-def _with_estimated_tokens(sample: Sample, request: Request) -> Sample:
-    written = estimate_tokens((sample.reasoning or "") + sample.text + str(sample.tool_calls or ""))
-    if request.max_tokens is not None:
-        written = request.max_tokens if sample.finish_reason == "length" else min(written, request.max_tokens)
-    read = sample.input_tokens
-    if read is None:
-        read = sum(estimate_tokens(text_of(message)) for message in request.messages)
-    return replace(sample, output_tokens=written, input_tokens=read, token_source="estimated")
 
 
 def _no_logprobs(model: Model) -> MissingCapability:

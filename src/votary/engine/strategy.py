@@ -4,7 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from votary.core.model import Model, ModelLike
 from votary.core.result import Result
@@ -46,17 +46,26 @@ class Strategy(ABC):
         held = [item for value in values for item in (value if isinstance(value, tuple | list) else [value])]
         return [item for item in held if isinstance(item, Strategy)]
 
+    @property
+    def alters_samples(self) -> bool:
+        """Whether it changes what the model is asked, so that samples drawn in another way cannot stand in."""
+        return any(part.alters_samples for part in self.parts)
+
     def __str__(self) -> str:
-        """The spec: the name, with `n` and every setting that is not the default."""
-        shown: list[str] = []
-        for each in sorted(fields(self), key=lambda each: each.name == "model"):
-            value = getattr(self, each.name)
-            if each.metadata.get("variadic"):
-                shown += map(_written, value)
-            elif each.name == "n" or value != each.default:
-                shown.append(f"{each.name}={_written(value)}")
-        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
-        return f"{name}({', '.join(shown)})" if shown else name
+        return spec_of(self)
+
+
+def spec_of(settings: Any) -> str:
+    """A dataclass as its spec: the name, with `n` and every setting that is not the default."""
+    shown: list[str] = []
+    for each in sorted(fields(settings), key=lambda each: (each.name == "model", each.kw_only)):
+        value = getattr(settings, each.name)
+        if each.metadata.get("variadic"):
+            shown += map(_written, value)
+        elif each.repr and (each.name == "n" or value != each.default):
+            shown.append(_written(value) if each.metadata.get("nameless") else f"{each.name}={_written(value)}")
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(settings).__name__).lower()
+    return f"{name}({', '.join(shown)})" if shown else name
 
 
 def _written(value: object) -> str:

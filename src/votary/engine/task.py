@@ -8,6 +8,7 @@ from votary.core.errors import ModelError
 from votary.core.kind import Kind
 from votary.core.model import Model, ModelLike
 from votary.core.sample import Message, Prices, Request, Sample
+from votary.core.score import Score
 from votary.stats.calibration import Calibration
 
 DEFAULT_TEMPERATURE = 0.7
@@ -23,6 +24,8 @@ class Task:
     messages: list[Message]
     """What the model is sent."""
     kind: Kind
+    tests: str | None = None
+    """Python that the tests verifier runs after a sample's program."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,3 +75,10 @@ class Journal:
 
     def record(self, request: Request, outcome: Sample | ModelError) -> None:
         """Called in order of arrival, and not for recalled samples."""
+
+    def recall_score(self, text: str) -> Score | None:
+        """What the verifier said of `text` in an earlier run."""
+        return None
+
+    def record_score(self, text: str, draw: int | None, score: Score, *, reusable: bool) -> None:
+        """`draw` is None for a text that is no sample. Only a `reusable` score may be recalled."""

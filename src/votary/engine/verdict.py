@@ -18,12 +18,16 @@ def with_answer(sample: Sample, kind: Kind, *, strict: bool = False) -> Sample:
     return updated(sample, answer=reading.answer, marked=reading.marked)
 
 
-def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None = None) -> Result:
-    """The result of a vote among samples whose answers have been read."""
+def elect(
+    samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None = None, *, chosen: int | None = None
+) -> Result:
+    """The result of a vote among samples whose answers have been read. The `chosen` one wins whatever the count."""
     tally = Tally(kind.key)
     for sample, weight in zip(samples, [1.0] * len(samples) if weights is None else weights, strict=True):
         tally.add(sample.answer, weight)
     ranking = tally.ranking()
+    if chosen is not None:
+        ranking.sort(key=lambda group: chosen not in group.members)
 
     # Each sample takes its group's spelling, so that `sample.answer == result.answer` finds the winners.
     samples, votes = list(samples), {}
@@ -35,11 +39,14 @@ def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None
 
     winners = [samples[place] for place in ranking[0].members] if ranking else []
     shown = min(winners or samples, key=lambda sample: (sample.cut_off, not sample.marked), default=Sample(""))
+    if chosen is not None:
+        shown = samples[chosen]
+        winners = [] if shown.answer is None else winners
     agreement = len(winners) / len(samples) if winners else 0.0
     raised = {
-        "no_answer": not winners,
-        "tie": is_tied(ranking),
-        "flat": 0 < agreement < FLAT_BELOW,
+        "no_answer": not ranking,
+        "tie": chosen is None and is_tied(ranking),
+        "flat": chosen is None and 0 < agreement < FLAT_BELOW,
         "identical": len(samples) > 1 and _all_the_same(samples),
         "cut_off": 4 * sum(sample.cut_off and sample.answer is None for sample in samples) >= max(len(samples), 1),
     }
@@ -50,6 +57,7 @@ def elect(samples: Sequence[Sample], kind: Kind, weights: Sequence[float] | None
         agreement=agreement,
         flags=frozenset(flag for flag, is_raised in raised.items() if is_raised),
         samples=samples,
+        shown=shown if samples else None,
         usage=Usage.of(samples),
     )
 

@@ -16,7 +16,8 @@ class Recorded(BatchingModel):
 
     reads_answers = True
 
-    def __init__(self, name: str, samples: Sequence[Sample], order: Iterable[int]) -> None:
+    def __init__(self, name: str, samples: Sequence[Sample], order: Iterable[int], *, has_scores: bool = False) -> None:
+        self.has_scores = has_scores
         self._name = name
         self._samples = map(samples.__getitem__, order)
         # A model that drew in batches charged the prompt to one sample of each.

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from votary.core.errors import InputError
-from votary.core.sample import Message, Request, Sample
+from votary.core.sample import Message, Request, Sample, updated
+from votary.core.score import Score
 from votary.pools.questions import Question
 
 VERSION = 1
@@ -33,6 +34,20 @@ def request_digest(request: Request) -> str:
     return hashlib.sha256(json.dumps([request.role, request.draw, request.messages]).encode()).hexdigest()[:16]
 
 
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+
+
+def score_fields(score: Score) -> dict[str, Any]:
+    extras = {"passed": score.passed, "feedback": score.feedback, "steps": list(score.steps)}
+    return {"score": score.value} | {name: value for name, value in extras.items() if value not in (None, "", [])}
+
+
+def _score(record: dict[str, Any]) -> Score:
+    steps = tuple(record.get("steps", ()))
+    return Score(record["score"], passed=record.get("passed"), feedback=record.get("feedback", ""), steps=steps)
+
+
 def _sample(record: dict[str, Any]) -> Sample:
     known = {name: value for name, value in record.items() if name in _SAMPLE_DEFAULTS}
     return Sample(**{**known, "flags": frozenset(record.get("flags", ()))})
@@ -52,6 +67,8 @@ class Entry:
     """Replies to judges and steps, by the digest of their request. They never enter a pool."""
     result: dict[str, Any] | None = None
     """None until the question is finished under the log's latest settings."""
+    scores: dict[str, Score] = field(default_factory=dict)
+    """Those that need not be worked out again, by the digest of their text."""
 
 
 class RunLog:
@@ -79,7 +96,7 @@ class RunLog:
 
     def entry(self, question_id: str) -> Entry:
         latest: dict[str, Any] = {}
-        samples, calls, result = {}, {}, None
+        samples, calls, scores, result = {}, {}, {}, None
         for offset in self._offsets[question_id]:
             self._file.seek(offset)
             record = json.loads(self._file.readline())
@@ -90,11 +107,16 @@ class RunLog:
                     samples[record["draw"]] = _sample(record)
                 case "call":
                     calls[record["request"]] = _sample(record)
+                case "score":
+                    if (draw := record.get("draw")) in samples:
+                        samples[draw] = updated(samples[draw], score=record["score"])
+                    if record.get("reusable"):
+                        scores[record["text"]] = _score(record)
                 case "result" if offset > self._header_offset:
                     result = record
         question = Question(**{name: latest[name] for name in _QUESTION_FIELDS if name in latest})
         in_order = [samples[draw] for draw in sorted(samples)]
-        return Entry(question, latest["kind"], latest["messages"], in_order, calls, result)
+        return Entry(question, latest["kind"], latest["messages"], in_order, calls, result, scores)
 
     def _scan(self) -> None:
         self._file.seek(0)
@@ -127,4 +149,6 @@ class RunLog:
             if not (isinstance(record["text"], str) and isinstance(record["draw"], int)):
                 raise TypeError
             self.has_replies = True
+        elif record["type"] == "score" and not isinstance(record["score"], int | float | None):
+            raise TypeError
         self._offsets[record["id"]].append(self.size)

@@ -1,7 +1,19 @@
 """The built-in strategies, one module a family."""
 
 from votary.engine.strategy import Strategy
+from votary.strategies.choosing import BestOf
 from votary.strategies.routing import Cascade, Route
+from votary.strategies.search import Beam, Tree
+from votary.strategies.thinking import Think
 from votary.strategies.voting import Greedy, Vote
 
-STRATEGIES: dict[str, type[Strategy]] = {"greedy": Greedy, "vote": Vote, "route": Route, "cascade": Cascade}
+STRATEGIES: dict[str, type[Strategy]] = {
+    "greedy": Greedy,
+    "vote": Vote,
+    "best_of": BestOf,
+    "beam": Beam,
+    "tree": Tree,
+    "think": Think,
+    "route": Route,
+    "cascade": Cascade,
+}

@@ -6,14 +6,14 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 from votary.core.errors import InputError, check_number, check_whole, unknown_name
 from votary.core.result import Result
-from votary.core.sample import Sample
+from votary.core.sample import Sample, updated
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
 from votary.stats.stopping import Race, draws_until_stop, rule_named
 from votary.stats.tally import Tally
 
 MOST_SAMPLES = 100_000
-WEIGHTS = ("count", "logprob")
+WEIGHTS = ("count", "logprob", "score")
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Vote(Strategy):
     wave: int = 1
     """The fewest samples to draw at once. A larger wave spends more tokens and waits fewer rounds."""
     weight: str = "count"
-    """`logprob` weighs each sample by its probability."""
+    """`logprob` weighs each sample by its probability, and `score` by the verifier's score."""
     normalize: bool = True
-    """Whether that probability is taken per token. The whole text's favours the shortest sample."""
+    """Whether a probability is taken per token. The whole text's favours the shortest sample."""
     min_agreement: float = 0.0
     """Below this share for the winner, the vote abstains."""
 
@@ -56,6 +56,8 @@ class Vote(Strategy):
             raise InputError(f"normalize is true or false, not {self.normalize!r}.")
         if self.n is None and self.stop == "decided":
             raise InputError("With n=none the leader can always be overtaken. Give n, or use stop=careful.")
+        if self.weight == "score" and self.stop == "decided":
+            raise InputError("A score has no upper bound, so the leader can always be overtaken. Use stop=careful.")
         check_number("min_agreement", self.min_agreement, most=1)
 
     @property
@@ -67,14 +69,18 @@ class Vote(Strategy):
         return self.stop != "never" or self.n is None
 
     async def solve(self, context: Context) -> Result:
-        if self.stop == "never" or (self.n is None and context.budget is None):
-            return self.count(context, await context.draw(self.n, logprobs=self.weight == "logprob"))
+        all_at_once = self.stop == "never" or (self.n is None and context.budget is None)
+        if self.weight == "score":
+            context.require_scores()
+            all_at_once |= bool(context.verifier and context.verifier.relative)
+        if all_at_once:
+            return self.count(context, await self._draw(context, self.n))
 
         race = Race(self.n or math.inf)
         samples: list[Sample] = []
         while (more := self._needed(context, race, samples)) and not context.exhausted:
             more = int(min(max(more, self.wave), race.standing.left))
-            drawn = await context.draw(more, logprobs=self.weight == "logprob")
+            drawn = await self._draw(context, more)
             race.add_wave(drawn, context.kind.key, failed=more - len(drawn))
             samples += drawn
         if not more and (standing := race.standing).left:
@@ -88,6 +94,13 @@ class Vote(Strategy):
             context.note(f"Abstained: {result.agreement:.0%} agree, and {self.min_agreement:.0%} must.")
             return replace(result, answer=None, flags=result.flags | {"abstained"})
         return result
+
+    async def _draw(self, context: Context, n: int | None) -> list[Sample]:
+        samples = await context.draw(n, logprobs=self.weight == "logprob")
+        if self.weight != "score":
+            return samples
+        scores = await context.score(samples)
+        return [updated(sample, score=score.value) for sample, score in zip(samples, scores, strict=True)]
 
     def _needed(self, context: Context, race: Race, samples: Sequence[Sample]) -> int:
         """The fewest draws that could end the vote. None of them is wasted, whatever they say."""
@@ -117,6 +130,8 @@ class Vote(Strategy):
 
     def _weights(self, samples: Sequence[Sample]) -> tuple[list[float], float]:
         """Each sample's weight, and the most that any sample could weigh."""
+        if self.weight == "score":
+            return _score_weights([sample.score for sample in samples]), math.inf
         logprobs = [self._logprob(sample) for sample in samples]
         # Relative to the likeliest, as the probability of a whole text is too small for a float.
         best = max(logprobs, default=0)
@@ -126,3 +141,10 @@ class Vote(Strategy):
         if sample.answer is None or sample.logprob is None or not math.isfinite(sample.logprob):
             return -1e9
         return sample.logprob / max(sample.output_tokens or 1, 1) if self.normalize else sample.logprob
+
+
+def _score_weights(scores: Sequence[float | None]) -> list[float]:
+    if any(score is not None and score < 0 for score in scores):  # It would vote against itself, so these are logits.
+        scores = [None if score is None else 1 / (1 + math.exp(min(-score, 400))) for score in scores]
+    # Slivers of weight let the count decide where every score is 0, or where every score is missing.
+    return [1e-300 if score is None else max(score, 1e-200) for score in scores]

@@ -78,9 +78,9 @@ def replay(
     strategies = strategies or _presets(recording)
 
     count = _orders(orders, recording)
-    player = _Player(
-        strategies, recording.names, recording.prices, sampling, profile.trust if profile else Trust(), count
-    )
+    _check_drawn_alike(strategies, recording)
+    trust = profile.trust if profile else Trust()
+    player = _Player(strategies, recording.names, recording.prices, _score_type(recording), sampling, trust, count)
     play = partial(_play, player)
     # The user's own objects stay in the user's process.
     is_portable = all(isinstance(spec, str) for spec in specs) and not isinstance(options.get("kind"), Kind)
@@ -107,7 +107,25 @@ def _presets(recording: Recording) -> list[Strategy]:
         return [resolve_strategy(recording.infos[0].settings["strategy"])]
     n = min(len(case.pools[0]) for case in recording.cases)
     stops = ["never", "decided", "careful", "thrifty"] if n > 1 else []
-    return [resolve_strategy(spec) for spec in ("vote(n=1)", *(f"vote(n={n}, stop={stop})" for stop in stops))]
+    specs = ["vote(n=1)", *(f"vote(n={n}, stop={stop})" for stop in stops)]
+    if n > 1 and _score_type(recording):
+        specs += [f"best_of(n={n})", f"vote(n={n}, weight=score)"]
+    return [resolve_strategy(spec) for spec in specs]
+
+
+def _score_type(recording: Recording) -> type[float] | None:
+    """bool where every score is 0 or 1, as those of a pass/fail verifier are. None where there are no scores."""
+    scores = {score for case in recording.cases for pool in case.pools for score in pool.scores or ()} - {None}
+    return None if not scores else bool if scores <= {0, 1} else float
+
+
+def _check_drawn_alike(strategies: list[Strategy], recording: Recording) -> None:
+    for strategy in strategies:
+        if strategy.alters_samples and str(strategy) != recording.infos[0].settings.get("strategy"):
+            raise InputError(
+                f"Cannot replay {strategy}: it changes what the model is asked, and these samples were drawn in "
+                "another way. Record it with votary run, and compare the two logs with votary eval."
+            )
 
 
 def _orders(orders: int | None, recording: Recording) -> int:
@@ -126,6 +144,8 @@ class _Player:
     strategies: list[Strategy]
     names: list[str]
     prices: dict[str, Prices]
+    scores: type[float] | None
+    """Whether the recorded scores are degrees or verdicts."""
     sampling: Sampling
     trust: Trust
     orders: int
@@ -139,7 +159,7 @@ class _Player:
             else question.question
         )
         task = Task(id=case.id, question=question_of(messages), messages=messages, kind=_KnownAnswers(case))
-        pools, journal = [_samples(pool) for pool in case.pools], _LoggedCalls(case.calls)
+        pools, journal = [_samples(pool, self.scores or float) for pool in case.pools], _LoggedCalls(case.calls)
         credit = _credit_by_answer(case)
 
         is_unanimous = (
@@ -150,7 +170,7 @@ class _Player:
         for order in case.orders(count, self.sampling.seed or 0):
             for strategy in self.strategies:
                 recorded = {
-                    name: Recorded(name, pool, places)
+                    name: Recorded(name, pool, places, has_scores=bool(self.scores))
                     for name, pool, places in zip(self.names, pools, order, strict=True)
                 }
                 models = Models(recorded[self.names[0]], partial(_recording_of, recorded), self.prices)
@@ -176,13 +196,13 @@ def _recording_of(recorded: dict[str, Recorded], model: ModelLike) -> Model:
     raise NotRecorded(f"it needs samples of another model. {unknown_name('model', name, recorded)} Add its file")
 
 
-def _samples(pool: Graded) -> list[Sample]:
+def _samples(pool: Graded, score_type: type[float]) -> list[Sample]:
     columns = {
         "answer": pool.answers,
         "output_tokens": pool.output_tokens,
         "input_tokens": pool.input_tokens,
         "cost": pool.costs,
-        "score": pool.scores,
+        "score": pool.scores and [None if score is None else score_type(score) for score in pool.scores],
         "logprob": pool.logprobs,
     }
     known: dict[str, Any] = {name: values for name, values in columns.items() if values}

@@ -15,8 +15,8 @@ from votary.models.local.packing import pack_linear_layers
 _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 
 
-def load_pretrained(source: str, device: str | None, dtype: str | None) -> tuple[Any, Any]:
-    """The model and its tokenizer."""
+def load_pretrained(source: str, device: str | None, dtype: str | None, *, head: str = "CausalLM") -> tuple[Any, Any]:
+    """The model, as `AutoModelFor<head>` loads it, and its tokenizer."""
     if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
         raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
@@ -24,16 +24,20 @@ def load_pretrained(source: str, device: str | None, dtype: str | None) -> tuple
     dtype = dtype or ("float32" if device == "cpu" else "auto")
     try:
         if not Path(source).is_dir():
-            _download(source)
+            _download(source, "generation_config.json" if head == "CausalLM" else "config.json")
         # Loading takes seconds, and its bar would break up the caller's own display.
         bars_were_on = transformers.logging.is_progress_bar_enabled()
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model: Any = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=dtype, trust_remote_code=False)
+            model, report = getattr(transformers, f"AutoModelFor{head}").from_pretrained(
+                source, dtype=dtype, trust_remote_code=False, output_loading_info=True
+            )
         finally:
             if bars_were_on:
                 transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+        if head != "CausalLM" and report["missing_keys"]:  # transformers would fill them in at random.
+            raise ValueError(f"it has no weights for {min(report['missing_keys'])}, so it is no trained classifier")
         pack_linear_layers(model.to(device).eval())
         return model, tokenizer
     except Exception as error:  # The hub, transformers and torch each raise errors of many types.
@@ -44,9 +48,9 @@ def load_pretrained(source: str, device: str | None, dtype: str | None) -> tuple
         ) from error
 
 
-def _download(hub_id: str) -> None:
+def _download(hub_id: str, settings_file: str) -> None:
     """Fetch the weights if they are not here, saying first how large they are."""
-    if isinstance(try_to_load_from_cache(hub_id, "generation_config.json"), str) and any(
+    if isinstance(try_to_load_from_cache(hub_id, settings_file), str) and any(
         isinstance(try_to_load_from_cache(hub_id, name), str)
         for name in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
     ):

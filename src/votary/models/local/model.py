@@ -20,6 +20,14 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PARAMS = ("top_p", "top_k", "stop")
 
 
+def require_transformers(user: str) -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise MissingCapability(
+            f'{user} needs torch and transformers: run `pip install ".[local]"` in votary\'s folder, '
+            "or name a server's model."
+        )
+
+
 class Local(BatchingModel):
     """A Hugging Face model, by hub id or folder. It loads at first use.
 
@@ -37,11 +45,7 @@ class Local(BatchingModel):
         dtype: str | None = None,
         batch_size: int = 16,
     ) -> None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise MissingCapability(
-                'The embedded model needs torch and transformers: run `pip install ".[local]"` in votary\'s folder, '
-                "or name a server's model."
-            )
+        require_transformers("The embedded model")
         self._source = str(model)
         self._device, self._dtype = device, dtype
         self._batch_size = check_whole("batch_size", batch_size)

@@ -1,11 +1,13 @@
 """Drawing from a server: batching with `n`, topping up, and retrying."""
 
 import asyncio
+import json
 import os
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from votary.core.errors import InputError, MissingCapability, ModelError, check_number, check_whole
 from votary.core.loops import PerLoop, together
@@ -19,6 +21,8 @@ from votary.models.server.replies import Reply, read_reply
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
+
+T = TypeVar("T")
 
 LONGEST_WAIT = 120
 """A server that asks for a longer wait, in seconds, is not waited for."""
@@ -80,7 +84,16 @@ class Server(BatchingModel):
 
     @property
     def can(self) -> Capabilities:
-        return Capabilities(n=self.provider.n, logprobs=self.provider.logprobs, prefix=self.provider.prefix is not None)
+        habits = self.provider
+        return Capabilities(n=habits.n, logprobs=habits.logprobs, prefix=bool(habits.prefix), thinking=habits.thinking)
+
+    async def post(self, path: str, body: dict[str, Any]) -> Any:
+        """The JSON reply of another endpoint, such as a reward model's. `path` starts at the root, above /v1."""
+        try:
+            url = f"{self.base_url.removesuffix('/v1')}/{path}"
+            return await self._post(url, {"model": self._model, **body}, _read_json)
+        except Fault as fault:
+            raise self._error(fault) from None
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         await together(self._fill(batch, deliver) for batch in _batches(requests, self.provider.n))
@@ -128,7 +141,7 @@ class Server(BatchingModel):
                 replace(self.provider, **lessons), self._model, request, n=n, stream=self._stream
             )
             try:
-                reply = await self._post(body, request)
+                reply = await self._post("/chat/completions", body, partial(read_reply, request=request))
             except Fault as fault:
                 if not fault.refused:
                     raise
@@ -145,13 +158,13 @@ class Server(BatchingModel):
                 self._learn(**lessons)
                 return reply
 
-    async def _post(self, body: dict[str, Any], request: Request) -> Reply:
+    async def _post(self, path: str, body: dict[str, Any], read: Callable[[str], T]) -> T:
         # The slot is held through the waits, so a server that is struggling gets fewer requests.
         async with self._slots.get():
             attempt = 0
             while True:
                 try:
-                    reply = read_reply(await self._connection.post("/chat/completions", body), request)
+                    reply = read(await self._connection.post(path, body))
                 except Fault as fault:
                     if (wait := self._wait_after(fault, attempt)) is None:
                         raise
@@ -176,16 +189,26 @@ class Server(BatchingModel):
         self.provider = replace(self.provider, **habits)
 
     def _fail(self, batch: Sequence[Request], deliver: Deliver, fault: Fault) -> None:
-        fatal = fault.fatal or isinstance(fault, Unreachable)
-        error = ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut))
+        error = self._error(fault)
         for request in batch:
             deliver(request, error)
+
+    def _error(self, fault: Fault) -> ModelError:
+        fatal = fault.fatal or isinstance(fault, Unreachable)
+        return ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut))
 
     def _explain(self, fault: Fault) -> str:
         detail = self._connection.without_secrets(str(fault))
         return describe(
             fault, detail=detail, model=self.name, url=self.base_url, key_variable=self.provider.key_variable
         )
+
+
+def _read_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise Fault(f"the reply is not JSON: {text.strip()[:200] or 'it is empty'}") from None
 
 
 def _batches(requests: Sequence[Request], most: int) -> Iterator[list[Request]]:

@@ -6,6 +6,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from votary.core.errors import InputError, unknown_name
+from votary.core.model import ThinkingField
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,8 @@ class Provider:
     """Above this the server lowers the temperature without a word."""
     prefix: Literal["automatic", "repeated", "on_request"] | None = None
     """How it continues a final assistant message: as it is, repeating it, or given `continue_final_message`."""
+    thinking: ThinkingField | None = None
+    """The field that sets how long a model thinks. Where only some models' templates read one, there is none."""
     concurrency: int = 64
 
 
@@ -36,18 +39,21 @@ PROVIDERS = {
         url_variable="OPENAI_BASE_URL",
         key_variable="OPENAI_API_KEY",
         needs_key=True,
+        thinking="reasoning_effort",
         limit_field="max_completion_tokens",
     ),
     "azure": Provider(
         url_variable="AZURE_OPENAI_BASE_URL",
         key_variable="AZURE_OPENAI_API_KEY",
         needs_key=True,
+        thinking="reasoning_effort",
         limit_field="max_completion_tokens",
     ),
     "anthropic": Provider(
         base_url="https://api.anthropic.com/v1",
         key_variable="ANTHROPIC_API_KEY",
         needs_key=True,
+        thinking="thinking",
         n=1,
         seed=False,
         logprobs=False,
@@ -57,6 +63,7 @@ PROVIDERS = {
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable="GEMINI_API_KEY",
         needs_key=True,
+        thinking="reasoning_effort",
         n=1,
         seed=False,
     ),
@@ -72,6 +79,7 @@ PROVIDERS = {
         base_url="https://api.groq.com/openai/v1",
         key_variable="GROQ_API_KEY",
         needs_key=True,
+        thinking="reasoning_effort",
         n=1,
         logprobs=False,
         limit_field="max_completion_tokens",
@@ -81,6 +89,7 @@ PROVIDERS = {
         base_url="https://openrouter.ai/api/v1",
         key_variable="OPENROUTER_API_KEY",
         needs_key=True,
+        thinking="reasoning",
         n=1,
         prefix="automatic",
     ),
@@ -93,6 +102,7 @@ PROVIDERS = {
         key_variable="OLLAMA_API_KEY",
         n=1,
         prefix="automatic",
+        thinking="reasoning_effort",
         concurrency=16,
     ),
     # llama.cpp honours n, but then reports the tokens of one choice only.
