@@ -59,7 +59,8 @@ class BuiltinKind(Kind):
         statements = find_statements(text)
         for count in range(len(statements), 0, -1):
             if reading := self._direct(text, statements[:count]):
-                return self._in_a_sentence(text, statements[count:], reading) or reading
+                later = statements[count:]
+                return (self._in_a_sentence(text, later, reading) if later else None) or reading
         return self._in_a_sentence(text, statements, None)
 
     def unmarked(self, text: str) -> Reading | None:

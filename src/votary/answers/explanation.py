@@ -41,8 +41,11 @@ class Explanation:
 
 def examine(response: str, kind: Kind, gold: Gold | None) -> Explanation:
     text, offset = readable_part(response)
-    stated = kind.stated(text) if isinstance(kind, BuiltinKind) else kind.read(text)
-    found = stated or (kind.unmarked(text) if isinstance(kind, BuiltinKind) else None)
+    if isinstance(kind, BuiltinKind):
+        stated = kind.stated(text)
+        found = stated or kind.unmarked(text)
+    else:
+        stated = found = kind.read(text)
     reading = None if found is None or found is WITHHELD else shifted(found, offset)
 
     reason, match = "" if reading else _why_no_answer(text, found), None

@@ -41,7 +41,10 @@ class Gold:
         return self._first(lambda gold: kind.match_prose(text, gold)) if isinstance(kind, BuiltinKind) else None
 
     def _first(self, rule: Callable[[str], str | None]) -> str | None:
-        return next((f"matches {gold!r}: {reason}" for gold in self.alternatives if (reason := rule(gold))), None)
+        for gold in self.alternatives:
+            if reason := rule(gold):
+                return f"matches {gold!r}: {reason}"
+        return None
 
     def _read(self, written: str) -> list[str]:
         """A gold stays as written, since its decimal places and its unit take part in grading."""

@@ -10,9 +10,7 @@ def _announcing(noun: str, verbs: str) -> str:
     return rf"{noun} (?:\ (?:final|correc?t|corrett|giust|esatt)\w*)? (?: (?P<label>{_COLON}) | [*_]* \ ? (?:{verbs}) )"
 
 
-_CORRECTION = (
-    r"(?:actually|wait|sorry|oops|correction)\b [^\n]{0,40}? \b(?:it\ is|it's|should\ be|make\ that|i\ meant?)\b"
-)
+_CORRECTED_TO = r"\b [^\n]{0,40}? \b(?:it\ is|it's|should\ be|make\ that|i\ meant?)\b"
 
 MARKERS = {
     "answer": rf"""answers? (?:
@@ -29,7 +27,7 @@ MARKERS = {
     "option": rf"(?:correct|best|right|final|selected)\ option (?: (?P<label>{_COLON}) | {_IS} )",
     "choice": rf"(?:correct|best|right|final|my)\ choice (?: (?P<label>{_COLON}) | {_IS} )",
     "final ": rf"final\ (?:result|value) (?P<label>{_COLON})",
-    **dict.fromkeys(("actually", "wait", "sorry", "oops", "correction"), _CORRECTION),
+    **{cue: cue + _CORRECTED_TO for cue in ("actually", "wait", "sorry", "oops", "correction")},
     "antwort": _announcing("antwort", r"ist\b|lautet\b"),
     "antwoord": _announcing("antwoord", r"is\b"),
     "réponse": _announcing(r"réponse", r"est\b"),

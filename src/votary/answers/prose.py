@@ -85,7 +85,9 @@ def is_talk(text: str) -> bool:
 
 def is_placeholder(text: str) -> bool:
     """Whether `text` is blank, or copies a format line: "...", "<number>", "[your answer]"."""
-    return len(text) < 60 and text.isascii() and r"\{" not in text and bool(_PLACEHOLDER.fullmatch(text))
+    if text.isdigit() or len(text) > 60 or not text.isascii() or r"\{" in text:
+        return False
+    return bool(_PLACEHOLDER.fullmatch(text))
 
 
 def emphasised(text: str) -> list[Span]:

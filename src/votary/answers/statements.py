@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from votary.answers.formula.reading import MAX_LENGTH
@@ -35,6 +36,8 @@ class Statement(NamedTuple):
 
 # Starting on a fixed string makes the search fast. \x08 is what is left of \b in a string literal without its r prefix.
 _BOX = re.compile(r"ox(?:(?<=[b\x08]ox)ed|(?<=\\fbox)|(?<=\\framebox))(?:\s*\{|(?<=\\boxed) (?=[-\w\\]))")
+_ASCII_CUES = [cue for cue in MARKERS if cue.isascii()]
+_VERBOSE = int(re.VERBOSE)  # an enum is slow to hash
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _LEAD_IN = re.compile(r"(?:[\s:：}]|[*_]+(?=[\s:])|```\w*\n|[-•>](?= [^\d\\])){0,200}")
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]*(?:(?:the|my|final|correct|step \d+:) )*\Z")
@@ -58,19 +61,15 @@ _ABOUT_THE_ANSWER = re.compile(
 
 def find_statements(text: str) -> list[Statement]:
     """The statements of `text` in order, apart from those that hold a placeholder."""
-    boxes = list(_boxes(text))
-    # "The answer is \boxed{5}" and "\boxed{Answer: 5}" each make one statement, which is the box.
-    announced = [
-        statement
-        for statement in _announcements(text)
-        if not any(box.marker < statement.end and statement.marker < box.end for box in boxes)
-    ]
-    filled = [
-        each
-        for each in boxes + announced
-        if each.form is Form.BROKEN or not is_placeholder(text[each.start : each.end])
-    ]
-    return sorted(filled, key=lambda statement: statement.start)[-MAX_STATEMENTS:]
+    boxes = list(_boxes(text)) if "ox" in text else []
+    found = [box for box in boxes if box.form is Form.BROKEN or not is_placeholder(text[box.start : box.end])]
+    for statement in _announcements(text):
+        # "The answer is \boxed{5}" and "\boxed{Answer: 5}" each make one statement, which is the box.
+        is_boxed = boxes and any(box.marker < statement.end and statement.marker < box.end for box in boxes)
+        if not is_boxed and not is_placeholder(text[statement.start : statement.end]):
+            found.append(statement)
+    found.sort(key=attrgetter("start"))
+    return found[-MAX_STATEMENTS:]
 
 
 def _boxes(text: str) -> Iterator[Statement]:
@@ -100,9 +99,11 @@ def _end_of_word(text: str, start: int) -> int:
 
 def _announcements(text: str) -> Iterator[Statement]:
     lowered = text.replace("İ", "I").lower()  # İ is the one letter that grows in lower case
-    patterns = {pattern for cue, pattern in MARKERS.items() if cue in lowered}
-    markers = [marker for pattern in patterns for marker in compiled(pattern, re.VERBOSE).finditer(lowered)]
-    for marker in sorted(markers, key=re.Match.span)[-MAX_STATEMENTS:]:
+    markers: list[re.Match[str]] = []
+    for cue in filter(lowered.__contains__, _ASCII_CUES if text.isascii() else MARKERS):
+        markers += compiled(MARKERS[cue], _VERBOSE).finditer(lowered)
+    markers.sort(key=re.Match.span)
+    for marker in markers[-MAX_STATEMENTS:]:
         groups, before = marker.groupdict(), lowered[max(0, marker.start() - 40) : marker.start()]
         is_unasserted = before.endswith((" ", "/", "_")) and _UNASSERTED.search(before)  # "if the answer is 5"
         if is_unasserted or (groups.get("heading") is not None and not _HEADING.search(before)):
