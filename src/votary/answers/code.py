@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from votary.core.kind import Kind, Reading
 
-_FENCE = re.compile(r"^([ \t]*)(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^`\n]*$", re.MULTILINE)
+# A fence starts its line, unless it names Python.
+_FENCE = re.compile(r"(?:^([ \t]*)|(?<!`)(?=```py\w*\s*$))(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`\n]*$", re.MULTILINE)
 _PYTHON = ("", "python", "python3", "py", "py3")
 _DEFINITION = re.compile(r"^(?:async +def|def|class) +\w", re.MULTILINE)
 _MARGIN = re.compile(r"^(?=[^\s#)\]}])", re.MULTILINE)
-_MOST_CUTS = 50
+_LINE_END = re.compile(r"\r\n?")
+_MOST_CUTS = _MOST_HELPERS = 50
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -46,11 +48,12 @@ class Code(Kind):
 
     def read(self, text: str) -> Reading | None:
         stub, blocks = stub_of(self.question), fenced_blocks(text)
-        if blocks:
-            # Examples of use often follow the solution, and drafts come before it.
-            block = max(reversed(blocks), key=lambda each: _fitness(each.source, stub))
-            if program := _program(block.source, stub):
-                return Reading(program, span=block.span, marked=block.closed)
+        # Examples of use often follow the solution, and drafts come before it.
+        block = max(reversed(blocks), key=lambda each: _fitness(each.source, stub), default=None)
+        # A continuation may close the question's fence, which then looks like the start of a block.
+        is_aside = block and stub and not _fitness(block.source, stub)[0] and _program(text, stub)
+        if block and not is_aside and (program := _program(block.source, stub)):
+            return Reading(program, span=block.span, marked=block.closed)
         if program := _program(text, stub) if stub else text.strip() if _is_program(text) else None:
             # With more text after it, the function has visibly ended.
             ended = bool(stub and _MARGIN.search(text, 1) and not _defines(text, stub.name))
@@ -86,7 +89,7 @@ def fenced_blocks(text: str) -> list[Block]:
     for opening in fences:
         closing = next((each for each in fences if each[2].startswith(opening[2]) and not each[3]), None)
         start, end = min(opening.end() + 1, len(text)), closing.start() if closing else len(text)
-        source = re.sub(rf"(?m)^{opening[1]}", "", text[start:end])
+        source = re.sub(rf"(?m)^{opening[1] or ''}", "", _LINE_END.sub("\n", text[start:end]))
         is_closed = bool(closing) or source.rstrip().endswith(opening[2])
         source = source.rstrip().removesuffix(opening[2])
         if opening[3].lower() in _PYTHON and source.strip():
@@ -98,7 +101,7 @@ def fenced_blocks(text: str) -> list[Block]:
 def stub_of(question: str) -> Stub | None:
     blocks = fenced_blocks(question)
     for source in [question, *(block.source for block in reversed(blocks))]:
-        source = source.rstrip() + "\n"
+        source = _LINE_END.sub("\n", source).rstrip() + "\n"
         tree = parsed(source) or parsed(source + "    ...")
         last = tree.body[-1] if tree and tree.body else None
         if isinstance(last, _FUNCTIONS) and all(_is_inert(each) or _is_import(each) for each in last.body):
@@ -118,7 +121,7 @@ def _fitness(source: str, stub: Stub | None) -> tuple[bool, bool, bool]:
 def _program(source: str, stub: Stub | None) -> str | None:
     if stub is None:
         return textwrap.dedent(source).strip()
-    source = source.replace("\r\n", "\n")
+    source = _LINE_END.sub("\n", source)
     definition = _defines(source, stub.name)
     if definition is None or not _stands_alone(source[: definition.start()]):
         return _continued(source, stub) or (source.strip() if _is_program(source) else None)
@@ -139,9 +142,9 @@ def _continued(text: str, stub: Stub) -> str | None:
     if all(map(_is_inert, getattr(kept[-1], "body", ()))):
         return None
     later = tree.body[len(kept) :]
-    while needed := [node for node in later if _bound(node) & _missing(kept)][:1]:
-        kept += needed
-        later.remove(needed[0])
+    helpers: dict[str, ast.stmt] = {name: node for node in reversed(later[:_MOST_HELPERS]) for name in _bound(node)}
+    while helpers and (needed := _missing(kept) & helpers.keys()):
+        kept += {helpers[name] for name in needed}
     lines = source.split("\n")
     starts = {node: min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) for node in kept}
     parts = ("\n".join(lines[starts[node] - 1 : node.end_lineno]) for node in sorted(kept, key=starts.__getitem__))

@@ -7,7 +7,9 @@ from string import ascii_uppercase
 from votary.answers.auto import Auto
 from votary.answers.boolean import Bool
 from votary.answers.choice import Choice
+from votary.answers.code import Code
 from votary.answers.gold import alternatives
+from votary.answers.json import Json
 from votary.answers.math import Math
 from votary.answers.number import Number
 from votary.answers.options import find_options
@@ -26,6 +28,8 @@ KINDS: dict[str, Callable[[str, Options], Kind]] = {
     "choice": lambda question, options: Choice(options or find_options(question)),
     "bool": lambda question, options: Bool(),
     "text": lambda question, options: Text(question),
+    "json": lambda question, options: Json(),
+    "code": lambda question, options: Code(question),
 }
 """Makes each kind from the question and its options."""
 

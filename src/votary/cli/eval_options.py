@@ -17,7 +17,8 @@ _flag = partial(typer.Option, rich_help_panel="Reading", show_default=False)
 
 def _reading_flags(
     kind: Annotated[
-        str | None, _flag("--kind", metavar="KIND", help="auto, number, math, choice, bool or text. Default: auto.")
+        str | None,
+        _flag("--kind", metavar="KIND", help="auto, number, math, choice, bool, text, json or code. Default: auto."),
     ] = None,
     exact: Annotated[bool, _flag("--exact", help="Compare answers as strings.")] = False,
     regrade: Annotated[
@@ -29,14 +30,23 @@ def _reading_flags(
         list[str] | None,
         _flag(metavar="FIELD=NAME", help="The file's name for a field, as in text=reply or correct=info.passed."),
     ] = None,
-    golds: Annotated[Path | None, _flag(metavar="FILE", help="Take the golds from a question file.")] = None,
+    golds: Annotated[Path | None, _flag(metavar="FILE", help="Take the golds or tests from a question file.")] = None,
     scorer: Annotated[str | None, _flag(metavar="NAME", help="Which labels to use, where there are several.")] = None,
     no_answer: Annotated[
         list[str] | None, _flag(metavar="TEXT", help="What the file writes where a sample has no answer.")
     ] = None,
+    verifier: Annotated[
+        str | None, _flag(metavar="SPEC", help="Score every text: `judge(model=M)`, `reward(M)`, `file.py:function`.")
+    ] = None,
+    timeout: Annotated[
+        float | None, _flag(metavar="SECONDS", help="Processor time for a program and its tests. Default: 3.")
+    ] = None,
+    no_sandbox: Annotated[
+        bool, _flag("--no-sandbox", help="Run programs with your own rights, files and network. Dangerous.")
+    ] = False,
 ) -> dict[str, Any]:
-    given = {name: value for name, value in locals().items() if name != "field"}
-    return given | {"fields": dict(map(_field, field or []))}
+    given = {name: value for name, value in locals().items() if name not in ("field", "no_sandbox")}
+    return given | {"sandbox": not no_sandbox, "fields": dict(map(_field, field or []))}
 
 
 def _field(text: str) -> tuple[str, str]:

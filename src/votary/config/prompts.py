@@ -58,6 +58,10 @@ def question_of(messages: list[Message]) -> str:
     return next((text_of(message) for message in reversed(messages) if message["role"] == "user"), "")
 
 
+def as_question(prompt: str | list[Message]) -> str:
+    return prompt if isinstance(prompt, str) else question_of(prompt)
+
+
 def wants_structure(params: Mapping[str, Any]) -> bool:
     """Whether the request is for a tool call or for JSON, which a format line would break."""
     response_format = params.get("response_format")

@@ -213,6 +213,7 @@ class Context:
             result,
             flags=frozenset(result.flags | ledger.flags),
             samples=[by_draw[draw] for draw in sorted(by_draw)],
+            shown=result.shown and by_draw.get(result.shown.draw, result.shown),
             usage=ledger.usage,
             trace=ledger.trace,
         )

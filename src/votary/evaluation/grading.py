@@ -6,15 +6,20 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from votary.answers import resolve_kind
+from votary.config.verifiers import resolve_verifier
 from votary.core.errors import InputError, check_number, unknown_name
 from votary.core.kind import Kind
 from votary.core.sample import Prices
+from votary.engine.verifier import VerifierLike
 from votary.evaluation import workers
+from votary.evaluation.executing import executed
 from votary.evaluation.judging import Marks, Rules, judge_for, mark, reads_texts
+from votary.evaluation.verifying import scored
 from votary.pools.columns import CUT_OFF
 from votary.pools.importers import File, PoolSource, open_pool
 from votary.pools.pool import PoolInfo, Recorded
 from votary.pools.questions import Question
+from votary.verifiers.sandbox import Sandbox
 
 
 class ReadOptions(TypedDict, total=False):
@@ -37,6 +42,12 @@ class ReadOptions(TypedDict, total=False):
     """Which labels to use, where a file has several sets."""
     no_answer: Sequence[str] | None
     """What the file writes in place of an answer where it has none."""
+    verifier: VerifierLike | None
+    """Scores every text, in place of any recorded scores."""
+    timeout: float | None
+    """The seconds of processor time for a program and its tests."""
+    sandbox: bool
+    """False runs programs without one."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -88,6 +99,14 @@ def grade_pool(
     given_prices = Prices.checked(prices)
     info.prices = given_prices or info.prices
     rules = _rules(info, options)
+    if rules.kind in ("auto", "code"):
+        timeout = options.get("timeout")
+        sandbox = Sandbox(
+            timeout=Sandbox.timeout if timeout is None else timeout, isolated=options.get("sandbox", True)
+        )
+        questions = executed(questions, info, sandbox, regrade=rules.regrade)
+    if (verifier := options.get("verifier")) is not None:
+        questions = scored(questions, info, resolve_verifier(verifier))
     labelled = (recorded for each in questions if len(recorded := _without_unlabelled(each, info)))
     marked = workers.in_order(partial(mark, rules=rules), labelled, heavy=partial(reads_texts, rules=rules))
     return info, (_graded(*each, info, rules, given_prices, keep_texts) for each in marked)
@@ -104,7 +123,7 @@ def _rules(info: PoolInfo, options: ReadOptions) -> Rules:
         strict=bool(options.get("strict") or info.settings.get("strict")),
         rel_tol=None if rel_tol is None else check_number("rel_tol", rel_tol),
         no_answer=(no_answer,) if isinstance(no_answer, str) else tuple(no_answer),
-        programs=info.programs and kind in (None, "auto"),
+        programs=info.programs and kind in (None, "auto", "code"),
     )
     try:
         resolve_kind(rules.kind)
@@ -135,7 +154,12 @@ def _graded(
     columns, question = recorded.columns, recorded.question
     if marks.gold_unreadable and (rules.regrade or "correct" not in columns):
         info.note("Golds that the kind cannot read, which are compared as strings", question.id)
-    if rules.regrade and "correct" in columns and (question.gold is None or marks.answers is None):
+    if (
+        rules.regrade
+        and "correct" in columns
+        and not question.tests
+        and (question.gold is None or marks.answers is None)
+    ):
         info.note("Questions that keep their labels, as they have no gold or no answers to regrade", question.id)
     for index, error in marks.errors.items():
         info.note("Samples on which grading raised an error", f"{question.id}, sample {index + 1}: {error}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -60,7 +60,7 @@ def mark(recorded: Recorded, rules: Rules) -> Marks:
     if labels and graded and None in labels:
         labels = [verdict if label is None else label for label, verdict in zip(labels, graded, strict=True)]
 
-    result_right = None
+    result_right = (recorded.result or {}).get("correct")
     if recorded.result is not None and judge.has_gold:
         answer = recorded.result.get("answer")
         result_right = answer is not None and _grouped([answer], judge, {})[2][0]
@@ -172,5 +172,7 @@ _cached_judge = lru_cache(maxsize=1024)(Judge)
 def judge_for(question: Question, rules: Rules) -> Judge:
     text = question.question if isinstance(question.question, str) else None
     gold = tuple(question.gold) if isinstance(question.gold, list) else question.gold
+    if question.tests and rules.kind == "auto":
+        rules = replace(rules, kind="code")
     make = _cached_judge if isinstance(rules.kind, str) else Judge
     return make(text or None, tuple(question.choices or ()), gold, rules)

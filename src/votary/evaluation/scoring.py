@@ -117,7 +117,10 @@ def _outcomes(info: PoolInfo, questions: Iterable[Graded], min_samples: int, exc
     if outcomes:
         return outcomes
     if ungraded and info.programs:
-        raise InputError(f"{info.name} holds programs, and nothing says which pass. Name the file of their results.")
+        raise InputError(
+            f"{info.name} holds programs, and nothing says which pass. Name the file of their results, "
+            "or give their tests with --golds FILE."
+        )
     if ungraded:
         raise InputError(
             f"Nothing in {info.name} says which samples are right. Give each question a `gold` or each sample a "

@@ -23,7 +23,7 @@ ALIASES = {
         *("answer", "answers", "target", "ground_truth", "expected", "reference", "label"),
     ),
     "choices": ("choices", "options"),
-    "tests": ("tests", "test"),
+    "tests": ("tests", "test", "test_list"),
 }
 
 QuestionSource = str | PathLike[str] | Iterable[str | Mapping[str, Any]]

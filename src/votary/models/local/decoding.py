@@ -96,9 +96,10 @@ class Decoder:
         ):
             raise ModelError("The embedded model reads text only. Use a server for images and audio.")
         turns = [{**message, "content": text_of(message)} for message in messages]
-        if not self._tokenizer.chat_template:  # A base model.
-            return list(self._tokenizer("\n\n".join(turn["content"] for turn in turns) + "\n").input_ids)
         continuing = turns[-1]["role"] == "assistant"
+        if not self._tokenizer.chat_template:  # A base model.
+            text = "\n\n".join(turn["content"] for turn in turns)
+            return list(self._tokenizer(text if continuing else text + "\n").input_ids)
         try:
             text = self._tokenizer.apply_chat_template(
                 turns, tokenize=False, add_generation_prompt=not continuing, continue_final_message=continuing

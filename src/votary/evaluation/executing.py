@@ -1,0 +1,82 @@
+"""Labelling recorded programs by running their questions' tests."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import replace
+
+from votary.answers import read_answer
+from votary.answers.code import Code
+from votary.config.prompts import as_question
+from votary.pools.columns import CUT_OFF, UNREAD
+from votary.pools.pool import PoolInfo, Recorded
+from votary.verifiers.sandbox import Outcome, Sandbox
+
+_AHEAD = 512
+"""So many samples wait their turn, so that one program that hangs leaves no core idle."""
+_LIMITS = {"timeout": "time (--timeout allows more)", "memory": "memory", "output": "room for output"}
+
+
+def executed(questions: Iterable[Recorded], info: PoolInfo, sandbox: Sandbox, *, regrade: bool) -> Iterator[Recorded]:
+    """The questions, with `correct` filled in for those that have tests and no labels."""
+    waiting, samples = deque[_Trials](), 0
+    try:
+        for recorded in questions:
+            waiting.append(_Trials(recorded, sandbox, regrade))
+            samples += len(recorded)
+            while waiting and (samples > _AHEAD or not waiting[0].outcomes):
+                samples -= len(done := waiting[0].labelled(info))
+                waiting.popleft()
+                yield done
+        for trials in waiting:
+            yield trials.labelled(info)
+    finally:
+        for trials in waiting:
+            for outcome in trials.outcomes.values():
+                outcome.cancel()
+
+
+class _Trials:
+    """One question's programs on their way through the sandbox. Each distinct one runs once."""
+
+    def __init__(self, recorded: Recorded, sandbox: Sandbox, regrade: bool) -> None:
+        self._recorded, columns, tests = recorded, recorded.columns, recorded.question.tests
+        is_due = tests and columns.keys() & {"text", "answer"} and (regrade or "correct" not in columns)
+        self._programs = _programs(recorded, regrade) if is_due else []
+        self._chosen: str | None = (recorded.result or {}).get("answer") if is_due else None
+        self.outcomes: dict[str, Future[Outcome]] = {
+            program: sandbox.submit(program, tests or "")
+            for program in dict.fromkeys([*self._programs, self._chosen])
+            if program
+        }
+
+    def labelled(self, info: PoolInfo) -> Recorded:
+        recorded = self._recorded
+        if not self._programs:
+            return recorded
+        outcomes = {program: future.result() for program, future in self.outcomes.items()}
+        for program in self._programs:
+            if program and (limit := _LIMITS.get(outcomes[program].status)):
+                info.note(f"Programs that ran out of {limit}, and so fail", recorded.question.id)
+        passing = {program for program, outcome in outcomes.items() if outcome.passed}
+        return Recorded(
+            replace(recorded.question, gold=None),
+            recorded.columns | {"answer": self._programs, "correct": [each in passing for each in self._programs]},
+            recorded.result and recorded.result | {"correct": self._chosen in passing},
+        )
+
+
+def _programs(recorded: Recorded, reread: bool) -> list[str | None]:
+    kind, columns, blank = Code(as_question(recorded.question.question)), recorded.columns, [None] * len(recorded)
+    programs = []
+    for answer, text, reason in zip(
+        columns.get("answer", [UNREAD] * len(recorded)),
+        columns.get("text", blank),
+        columns.get("finish_reason", blank),
+        strict=True,
+    ):
+        if answer is UNREAD or (reread and text is not None):
+            reading = read_answer(kind, text or "", cut_off=reason in CUT_OFF)
+            answer = reading.answer if reading else None
+        programs.append(answer)
+    return programs

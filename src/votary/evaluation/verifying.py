@@ -1,0 +1,61 @@
+"""Scoring recorded samples with a verifier, to see what it would gain before it is deployed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+from votary.answers import resolve_kind
+from votary.config.models import resolve_model
+from votary.config.prompts import as_question
+from votary.core.display import counted
+from votary.core.errors import InputError
+from votary.core.loops import together, wait_for
+from votary.core.model import Model
+from votary.core.result import spending
+from votary.core.sample import Request, Sample, Usage
+from votary.engine.context import Context
+from votary.engine.task import Journal, Models, Sampling, Task, Trust
+from votary.engine.verifier import Verifier
+from votary.pools.pool import PoolInfo, Recorded
+
+_AT_ONCE = 16
+
+
+class _Unnamed(Model):
+    async def sample(self, request: Request) -> Sample:
+        raise InputError("Recorded samples come with no model to ask. Name one, as in judge(model=ollama/llama3.2).")
+
+
+def scored(questions: Iterable[Recorded], info: PoolInfo, verifier: Verifier) -> Iterator[Recorded]:
+    """The questions, with the verifier's scores in place of any that were recorded."""
+    verifier.load()
+    by_name = cache(resolve_model)
+    models = Models(_Unnamed(), lambda model: by_name(model) if isinstance(model, str) else resolve_model(model))
+    spent = Usage()
+
+    async def score(recorded: Recorded) -> None:
+        nonlocal spent
+        question = recorded.question
+        if (texts := recorded.columns.get("text")) is None:
+            raise InputError(f"A verifier reads responses, and {info.name} has no `text` for question {question.id!r}.")
+        # The gold stays behind.
+        text = as_question(question.question)
+        task = Task(id=question.id, question=text, messages=[], kind=resolve_kind("auto"), tests=question.tests)
+        context = Context(task, models, Sampling(seed=0), Trust(), Journal(), verifier)
+        scores = await context.score([each or "" for each in texts])
+        recorded.columns["score"] = [each.value for each in scores]
+        spent += context.usage
+        for each in scores:
+            if each.value is None:
+                info.note("Samples that the verifier could not score", each.feedback)
+
+    questions = iter(questions)
+    while batch := [replace(each, columns=dict(each.columns)) for each in islice(questions, _AT_ONCE)]:
+        wait_for(together(map(score, batch)))
+        yield from batch
+
+    cost = f" It took {counted(spent.samples, 'call')}: {', '.join(spending(spent)[1:])}." if spent.samples else ""
+    info.note(f"The scores are those of the verifier {verifier!s:.200}.{cost}")
+    if verifier.relative:
+        info.note("The verifier compared all of a question's samples, so its figures for fewer than that are too high.")

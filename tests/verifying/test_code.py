@@ -1,0 +1,230 @@
+"""The kind `code`, and programs in `run`, `eval` and `replay`."""
+
+import gzip
+import json
+
+import pytest
+from fakes import answers, completion, says
+from hypothesis import given
+from hypothesis import strategies as st
+
+import votary
+
+STUB = 'import math\n\n\ndef double(x):\n    """Twice x."""\n'
+TESTS = "assert double(2) == 4\nassert double(5) == 10"
+RIGHT, ALSO_RIGHT, WRONG = "    return 2 * x\n", "    return x + x\n", "    return x * x\n"
+
+needs_sandbox = pytest.mark.usefixtures("bubblewrap")
+
+
+@pytest.mark.parametrize(
+    ("text", "program"),
+    [
+        ("Here:\n```python\nx = 1\n```\nDone.", "x = 1"),
+        ("```py\ndef f(): return 1\n```\nBetter:\n```py\ndef f(): return 2\n```", "def f(): return 2"),
+        ("```python\ndef f(): return 1\n```\nUse it:\n```python\nprint(f())\n```", "def f(): return 1"),
+        ("```sh\npip install x\n```\n~~~\nimport x\n~~~\n```text\n1\n```", "import x"),
+        ("1. Write:\n   ```python\n   def f():\n       return 1\n   ```", "def f():\n    return 1"),
+        ("Here it is: ```python\nx = 1\n```", "x = 1"),
+        ("```python\nx = 1```", "x = 1"),
+        ("```Python\r\nx = 1\r\ny = 2\r\n```\r\n", "x = 1\ny = 2"),
+        ('````python\ns = """\n```\n"""\n````', 's = """\n```\n"""'),
+        ("<think>```python\ndef f(): 0\n```</think>```python\nx = 1", "x = 1"),
+        ("def f():\n    return 1", "def f():\n    return 1"),
+        ("I cannot write that.", None),
+        ("Sorry", None),
+        ("Answer: 42", None),
+    ],
+)
+def test_a_program_is_read_from_its_fence(text, program):
+    assert votary.extract(text, "code") == program
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["```", "python", "\n", "    ", "def double(x):", "return", "(", '"""', "\0", "\x0c", "x", "\r"]
+        )
+    )
+)
+def test_no_text_breaks_the_reader(pieces):
+    result = votary.vote(["".join(pieces)], "code", question=STUB)
+
+    assert result.answer is None or result.answer.strip()
+
+
+def test_programs_that_differ_only_in_layout_vote_together():
+    texts = ["def f(x): return x", "def f(x):\n    return x+1", 'def f(x):\n    """Adds."""\n    return (x + 1)  # one']
+
+    assert list(votary.vote(texts, "code").votes.values()) == [2, 1]
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        (RIGHT, True),
+        ("\n    y = math.floor(x)\n    return 2 * y", True),
+        (RIGHT + "\n\nprint(double(input()))\nassert False\ndef unfinished(", True),
+        (RIGHT + "\ndef double(x):\n    return 0\n", True),
+        ("    return helper(x)\n\ndef helper(y):\n    return TWO * y\n\nTWO = 2\nhelper()", True),
+        ("    def inner(y):\n        return 2 * y\n    return inner(x)", True),
+        ("def double(x):\n    return math.floor(2 * x)", True),
+        ("Sure:\n```python\ndef double(x):\n    return math.floor(2 * x)\n```", True),
+        ("```python\n    y = 2 * x\n    return y\n```", True),
+        (RIGHT + "```\nThat doubles it.", True),
+        (WRONG, False),
+        ("    return (2 *", False),
+        ("    pass", False),
+        ("", False),
+    ],
+)
+def test_a_continuation_or_a_rewrite_of_the_prompt_runs(text, passes):
+    pool = [{"question": STUB, "tests": TESTS, "samples": [text]}]
+
+    assert votary.evaluate(pool).runs[0].metrics["pass@1"].value == passes
+
+
+@needs_sandbox
+def test_eval_gives_pass_at_k_for_human_eval_files(cli, tmp_path):
+    problem = {"task_id": "T/0", "prompt": STUB, "entry_point": "double", "test": "def check(f):\n    assert f(3) == 6"}
+    bodies = [RIGHT, WRONG, "    for _ in range(10**10): pass", "    exit(0)"]
+    (tmp_path / "problems.jsonl").write_text(json.dumps(problem))
+    (tmp_path / "samples.jsonl").write_text("\n".join(json.dumps({"task_id": "T/0", "completion": b}) for b in bodies))
+
+    done = cli("eval", "samples.jsonl", "--golds", "problems.jsonl", "--timeout", 0.1, "--json", cwd=tmp_path)
+
+    metrics = json.loads(done.stdout)["runs"][0]["metrics"]
+    assert [metrics[f"pass@{k}"]["value"] for k in (1, 2, 4)] == pytest.approx([0.25, 0.5, 1])
+    assert "ran out of time" in done.stderr
+
+
+def test_eval_runs_nothing_without_a_sandbox_unless_told_to(cli, tmp_path):
+    (tmp_path / "pool.jsonl").write_text(json.dumps({"question": STUB, "tests": TESTS, "samples": [RIGHT]}))
+    options = {"cwd": tmp_path, "env": {"PATH": str(tmp_path)}}
+
+    assert "--no-sandbox" in cli("eval", "pool.jsonl", **options).stderr
+    assert "100.0" in cli("eval", "pool.jsonl", "--no-sandbox", **options).stdout
+
+
+@needs_sandbox
+def test_a_questions_tests_reach_the_verifier_and_then_eval(tmp_path):
+    log, model = tmp_path / "run.jsonl", says(WRONG, ALSO_RIGHT, RIGHT)
+
+    votary.run([{"question": STUB, "tests": TESTS}], out=log, model=model, strategy="best_of(n=3)", verifier="tests")
+
+    assert len(model.requests) == 2
+    assert "fenced code block" in model.requests[0].messages[0]["content"]
+    assert "double(5)" not in str(model.requests)
+    assert votary.evaluate(log).runs[0].strategy.accuracy.value == 1
+
+
+@needs_sandbox
+def test_changed_tests_are_run_again_on_resuming(tmp_path):
+    options = {"out": tmp_path / "log", "model": says(WRONG, RIGHT), "strategy": "best_of(n=2)", "verifier": "tests"}
+
+    first = votary.run([{"question": STUB, "tests": "assert double(2) == 4"}], **options)
+    second = votary.run([{"question": STUB, "tests": TESTS}], **options)
+
+    assert (first.samples, second.samples) == (1, 2)
+
+
+@needs_sandbox
+def test_the_tests_verifier_needs_tests():
+    with pytest.raises(votary.InputError, match="no tests to run"):
+        votary.ask(STUB, model=says(RIGHT), strategy="best_of", verifier="tests")
+
+
+@needs_sandbox
+class TestBehaviour:
+    CRASHES = tuple(f"    return x / 0 + {number}" for number in range(4))
+
+    def choose(self, bodies, verifier):
+        return votary.ask(STUB, model=says(*bodies), strategy=f"best_of(n={len(bodies)})", verifier=verifier)
+
+    def test_programs_that_agree_on_inputs_win_over_those_that_all_crash(self):
+        result = self.choose([*self.CRASHES, WRONG, RIGHT, ALSO_RIGHT], votary.Behaviour(["double(3)\ndouble(-1)"]))
+
+        assert result.text == RIGHT
+
+    def test_passed_tests_can_outweigh_a_larger_group(self):
+        writer = says("```python\nassert double(3) == 6\nassert double(\n    4) == 8, 'four'\nassert ____\n```")
+
+        result = self.choose([WRONG, WRONG, RIGHT], votary.Behaviour(model=writer, drafts=2))
+
+        assert result.text == RIGHT
+        assert [request.role for request in writer.requests] == ["tests", "tests"]
+
+    def test_a_test_that_hangs_costs_only_itself(self):
+        slow = "    for _ in range(10**10 * (x == 0)): pass\n    return 2 * x"
+
+        result = self.choose(
+            [WRONG, slow], votary.Behaviour(["double(0)\n" + TESTS + "\nassert double(3) == 6"], timeout=1)
+        )
+
+        assert result.text == slow
+
+    def test_useless_tests_are_flagged(self):
+        result = self.choose([WRONG, RIGHT, RIGHT], votary.Behaviour(model=says("No.")))
+
+        assert (result.text, result.flags) == (RIGHT, {"no_tests"})
+
+
+class TestScoringAPool:
+    POOL = ({"question": "Q", "gold": "3", "samples": ["Answer: 1", "Answer: 1", "Answer: 3", "Answer: 2"]},)
+
+    def test_eval_and_replay_show_what_a_verifier_would_gain(self):
+        def highest(prompt, text):
+            assert prompt == "Q"
+            return int(text[-1])
+
+        metrics = votary.evaluate(self.POOL, verifier=highest).runs[0].metrics
+        [best] = votary.replay(self.POOL, verifier=highest, strategy="best_of(n=4)").strategies
+
+        assert (metrics["maj@4"].value, metrics["best_of@4"].value, metrics["best_of@2"].value) == (0, 1, 0.5)
+        assert best.accuracy == 1
+
+    def test_failures_and_spending_are_noted(self):
+        run = votary.evaluate(self.POOL, verifier=votary.Judge(model=says("Score: 1", "Score: 9", "Hm."))).runs[0]
+
+        assert run.metrics["best_of@4"].value == 1
+        assert "could not score: 1" in " ".join(run.notes)
+        assert "3 calls" in " ".join(run.notes)
+
+    def test_a_judge_must_name_its_model(self):
+        with pytest.raises(votary.InputError, match=r"judge\(model="):
+            votary.evaluate(self.POOL, verifier="judge")
+
+    def test_it_needs_texts(self):
+        with pytest.raises(votary.InputError, match="no `text`"):
+            votary.evaluate([{"gold": "1", "samples": [{"answer": "1"}]}], verifier=votary.Judge(model=answers(1)))
+
+    def test_a_served_judge_scores_from_the_command_line(self, cli, server, tmp_path):
+        server.reply = lambda body: completion(body, content=f"Score: {9 * ('Answer: 3' in str(body))}")
+        (tmp_path / "pool.jsonl").write_text(json.dumps(self.POOL[0]))
+        options = ["--verifier", "judge(model=ollama/m)", "-s", "best_of(n=4)", "--json"]
+
+        done = cli("replay", tmp_path / "pool.jsonl", *options, env={"OLLAMA_HOST": server.url})
+
+        assert json.loads(done.stdout)["strategies"][0]["accuracy"] == 1
+
+
+@needs_sandbox
+def test_every_canonical_human_eval_solution_passes(shared):
+    problems = shared / "data/questions/humaneval.jsonl.gz"
+    with gzip.open(problems) as file:
+        pool = [{"id": row["task_id"], "samples": [row["canonical_solution"]]} for row in map(json.loads, file)]
+
+    run = votary.evaluate(pool, golds=problems).runs[0]
+
+    assert (run.questions, run.metrics["pass@1"].value) == (164, 1)
+
+
+def test_recorded_process_rewards_give_the_recorded_picks(shared):
+    path = shared / "data/pools/prm/math500_llama3.2-1b_n256.jsonl.gz"
+    with gzip.open(path) as file:
+        rows = [json.loads(next(file)) for _ in range(3)]
+
+    for name, spec in {"naive": "best_of(n=256)", "weighted": "vote(n=256, weight=score)"}.items():
+        right = [votary.grade(row[f"pred_{name}@256"], row["answer"]) for row in rows]
+        assert votary.replay(path, strategy=spec, orders=0).strategies[0].accuracy == pytest.approx(sum(right) / 3)
