@@ -39,7 +39,11 @@ _PUBLIC = {
     "strategies.search": ["Beam", "Tree"],
     "strategies.thinking": ["Think"],
     "strategies.voting": ["Greedy", "Vote"],
-    "verifiers": ["Behaviour", "Judge", "Panel", "Reward", "Steps", "Tests"],
+    "verifiers.behaviour": ["Behaviour"],
+    "verifiers.combining": ["Panel", "Steps"],
+    "verifiers.judge": ["Judge"],
+    "verifiers.programs": ["Tests"],
+    "verifiers.reward": ["Reward"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
@@ -91,12 +95,12 @@ if TYPE_CHECKING:
     from votary.strategies.thinking import Think as Think
     from votary.strategies.voting import Greedy as Greedy
     from votary.strategies.voting import Vote as Vote
-    from votary.verifiers import Behaviour as Behaviour
-    from votary.verifiers import Judge as Judge
-    from votary.verifiers import Panel as Panel
-    from votary.verifiers import Reward as Reward
-    from votary.verifiers import Steps as Steps
-    from votary.verifiers import Tests as Tests
+    from votary.verifiers.behaviour import Behaviour as Behaviour
+    from votary.verifiers.combining import Panel as Panel
+    from votary.verifiers.combining import Steps as Steps
+    from votary.verifiers.judge import Judge as Judge
+    from votary.verifiers.programs import Tests as Tests
+    from votary.verifiers.reward import Reward as Reward
 else:
     __all__ = sorted(_HOMES)
 

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
@@ -191,3 +192,21 @@ def test_without_a_sandbox_it_refuses_unless_told_otherwise(cli, server, tmp_pat
     allowed = cli(*arguments, "--verifier", 'tests("assert x == 1", sandbox=false)', env=without)
     assert json.loads(allowed.stdout)["answer"] == "x = 1"
     assert json.loads(allowed.stdout)["flags"] == []
+
+
+def test_nothing_outlives_a_killed_votary():
+    marker = uuid.uuid4().hex
+    program = f"import subprocess; subprocess.run(['sh', '-c', 'sleep 30; : {marker}'])"
+    script = f"import votary; votary.evaluate([dict(tests='1', samples=[{program!r}])], timeout=20)"
+
+    def comes_true(condition):
+        return any(condition() or time.sleep(0.05) for _ in range(400))
+
+    with subprocess.Popen([sys.executable, "-"], stdin=subprocess.PIPE, text=True) as process:
+        process.stdin.write(script)
+        process.stdin.close()
+        started = comes_true(lambda: running(marker))
+        process.kill()
+
+    assert started
+    assert comes_true(lambda: not running(marker))

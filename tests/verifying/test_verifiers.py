@@ -72,7 +72,7 @@ def test_a_panel_of_verdicts_is_a_verdict():
 
 def test_a_judge_is_paid_from_the_budget():
     judge = votary.Judge(model=says("Score: 5", tokens=10), max_tokens=10)
-    options = {"strategy": "best_of(n=3)", "verifier": judge, "max_tokens": 10}
+    options = {"strategy": "best_of(n=8)", "verifier": judge, "max_tokens": 10}
 
     result = votary.ask("Q", model=answers(1, 2, 3, tokens=10), budget=50, **options)
 

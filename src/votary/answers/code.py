@@ -11,12 +11,12 @@ from typing import NamedTuple
 from votary.core.kind import Kind, Reading
 
 # A fence starts its line, unless it names Python.
-_FENCE = re.compile(r"(?:^([ \t]*)|(?<!`)(?=```py\w*\s*$))(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`\n]*$", re.MULTILINE)
+_FENCE = re.compile(r"(?:^([ \t]*)|(?<!`)(?=```py\w*\r?$))(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`\n]*$", re.MULTILINE)
 _PYTHON = ("", "python", "python3", "py", "py3")
 _DEFINITION = re.compile(r"^(?:async +def|def|class) +\w", re.MULTILINE)
 _MARGIN = re.compile(r"^(?=[^\s#)\]}])", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?")
-_MOST_CUTS = _MOST_HELPERS = 50
+_MOST_CUTS = 50
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -141,14 +141,21 @@ def _continued(text: str, stub: Stub) -> str | None:
     kept = [node for node in tree.body if node.lineno <= given]
     if all(map(_is_inert, getattr(kept[-1], "body", ()))):
         return None
-    later = tree.body[len(kept) :]
-    helpers: dict[str, ast.stmt] = {name: node for node in reversed(later[:_MOST_HELPERS]) for name in _bound(node)}
-    while helpers and (needed := _missing(kept) & helpers.keys()):
-        kept += {helpers[name] for name in needed}
+    kept += _helpers(kept, tree.body[len(kept) :])
     lines = source.split("\n")
     starts = {node: min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) for node in kept}
     parts = ("\n".join(lines[starts[node] - 1 : node.end_lineno]) for node in sorted(kept, key=starts.__getitem__))
     return "\n\n".join(parts)
+
+
+def _helpers(kept: list[ast.stmt], later: list[ast.stmt]) -> set[ast.stmt]:
+    """The first definition among `later` of each name that `kept` lacks, and of those that these lack in turn."""
+    defined = set[str]().union(*map(_bound, kept))
+    offered = {name: node for node in reversed(later) for name in _bound(node) - defined}
+    helpers = set[ast.stmt]()
+    while kept := [offered.pop(name) for name in _missing(kept) if name in offered]:
+        helpers.update(kept)
+    return helpers
 
 
 def _whole_statements(source: str, shortest: int = 0) -> str | None:
@@ -158,7 +165,7 @@ def _whole_statements(source: str, shortest: int = 0) -> str | None:
 
 
 def _defines(source: str, name: str) -> re.Match[str] | None:
-    return re.search(rf"^(?:@.*\n)*(?:async +)?def +{name}\b", source, re.MULTILINE)
+    return re.search(rf"^(?:@.*\n){{0,8}}(?:async +)?def +{name}\b", source, re.MULTILINE)
 
 
 def _stands_alone(source: str) -> bool:

@@ -10,7 +10,6 @@ from types import ModuleType
 from votary.config.specs import Language, parse
 from votary.core.errors import InputError
 from votary.engine.verifier import Verifier, VerifierLike
-from votary.verifiers import VERIFIERS
 from votary.verifiers.function import as_verifier
 
 _FUNCTION = re.compile(r"([^()\"=]+\.py|[\w.]+):([A-Za-z_]\w*)")
@@ -21,6 +20,8 @@ def resolve_verifier(verifier: VerifierLike) -> Verifier:
 
 
 def _from_spec(spec: str) -> Verifier:
+    from votary.verifiers.registry import VERIFIERS  # Slow to import, and most questions have no verifier.
+
     if named := _FUNCTION.fullmatch(spec):
         return as_verifier(_attribute(*named.groups()))
     if spec.endswith(".py"):

@@ -59,6 +59,11 @@ class Context:
         return max(self._ledger.budget.left, 0) if self._ledger.budget else None
 
     @property
+    def max_tokens(self) -> int | None:
+        """The user's cap on one sample."""
+        return self._sampling.max_tokens
+
+    @property
     def usage(self) -> Usage:
         """What the question has spent so far."""
         return self._ledger.usage

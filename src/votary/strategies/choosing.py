@@ -36,7 +36,7 @@ class BestOf(Strategy):
         context.require_scores()
         samples, scores, left = list[Sample](), list[Score](), self.n
         while left and not context.exhausted and not any(map(self._passes, scores)):
-            count = min(left, self.wave) if self._may_stop(context, scores) else left
+            count = min(left, self._next_wave(context, scores))
             left -= count
             samples += (drawn := await context.draw(count))
             scores += await context.score(drawn)
@@ -56,10 +56,14 @@ class BestOf(Strategy):
     def _passes(self, score: Score) -> bool:
         return bool(score.passed) if self.min_score is None else score.passes(self.min_score)
 
-    def _may_stop(self, context: Context, scores: list[Score]) -> bool:
-        """A function shows by its first score whether it gives verdicts."""
-        if context.verifier and context.verifier.relative:
-            return False
-        declared = context.verifier.pass_fail if context.verifier else None
-        seen = all(score.passed is not None for score in scores if score.value is not None)
-        return self.min_score is not None or (seen if declared is None else declared)
+    def _next_wave(self, context: Context, scores: list[Score]) -> int:
+        verifier = context.verifier
+        if verifier and verifier.relative:
+            return self.n
+        gives_verdicts = verifier.pass_fail if verifier else None
+        if gives_verdicts is None:  # A function shows it by its first score.
+            gives_verdicts = all(score.passed is not None for score in scores if score.value is not None)
+        if gives_verdicts or self.min_score is not None:
+            return self.wave
+        # Waves that double leave a judge its part of the budget.
+        return self.n if context.budget is None else max(self.wave, len(scores))

@@ -69,7 +69,7 @@ class Behaviour(RunsPrograms, BatchingVerifier):
         return False
 
     async def score_all(self, context: Context, texts: Sequence[str]) -> list[Score]:
-        programs = await asyncio.to_thread(_programs, context.question, texts)
+        programs = _programs(context.question, texts)
         copies = Counter(filter(None, programs))
         functions = _functions(context.question, copies.elements())
         drafts = await self._drafts(context, functions[0]) if functions else []

@@ -1,6 +1,5 @@
 """Running a response's program against trusted tests, in the sandbox."""
 
-import asyncio
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -80,7 +79,7 @@ class Tests(RunsPrograms):
     async def score(self, context: Context, text: str) -> Score:
         if not (tests := self.source or context.tests):
             raise InputError("There are no tests to run. Give the question `tests`, or use tests(file=PATH).")
-        if (program := await asyncio.to_thread(program_in, context.question, text)) is None:
+        if (program := program_in(context.question, text)) is None:
             return Score(0.0, passed=False, feedback=NO_PROGRAM)
         outcome = await self.limits.run(program, tests)
         return Score(float(outcome.passed), passed=outcome.passed, feedback="" if outcome.passed else str(outcome))

@@ -39,13 +39,14 @@ async def next_steps(context: Context, paths: Sequence[Steps], counts: Sequence[
     repeated = [prompt for prompt, count in zip(prompts, counts, strict=True) for _ in range(count)]
     # Through the prompt, a reply may open with reasoning, which a stop string would cut.
     stop = {"stop": [STEP_BREAK]} if context.model.can.prefix else {}
-    replies = iter(await context.consult(repeated, role="step", max_tokens=cap, params=stop))
+    replies = iter(await context.consult(repeated, role="step", max_tokens=_within(context, cap), params=stop))
     return [[_step(context, reply) for _ in range(count) if (reply := next(replies))] for count in counts]
 
 
 async def endings(context: Context, paths: Sequence[Steps], cap: int) -> list[list[str]]:
     """For each path, the rest of its solution as one step."""
-    replies = await context.consult([_prompt(context, steps, _REST) for steps in paths], role="step", max_tokens=cap)
+    prompts = [_prompt(context, steps, _REST) for steps in paths]
+    replies = await context.consult(prompts, role="step", max_tokens=_within(context, cap))
     return [[readable_part(reply.text)[0].strip()] if reply else [] for reply in replies]
 
 
@@ -59,6 +60,10 @@ def declares_answer(context: Context, steps: Steps) -> bool:
     # A short text reads as a bare answer. With a paragraph before it, only a marker declares one.
     reading = read_answer(context.kind, STEP_BREAK.join(("Let us see.", *steps)))
     return reading is not None and reading.marked
+
+
+def _within(context: Context, cap: int) -> int:
+    return min(cap, context.max_tokens or cap)
 
 
 def _prompt(context: Context, steps: Steps, request: str) -> list[Message]:
