@@ -6,6 +6,7 @@ python benchmarks/shared_budget.py [DATA]
 import random
 import sys
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -58,7 +59,7 @@ def main(folder):
         scores[name].append((shared, equal_samples, split.strategies[0].accuracy))
 
     print(f"The tokens of {SAMPLES_EACH} samples a question: shared, equal samples, equal tokens")
-    for name, rows in {**scores, "all": [row for rows in scores.values() for row in rows]}.items():
+    for name, rows in {**scores, "all": [*chain(*scores.values())]}.items():
         print(f"{name:10}", *(f"{fmean(column):7.1%}" for column in zip(*rows, strict=True)))
 
 

@@ -29,7 +29,7 @@ def pooled_ece(diagrams):
 
 def held_out_figures(folder):
     print("benchmark  pools  loss  saving  too small | ECE    vote share | Brier  vote share  constant")
-    for name, orders in (("aime2024", 32), ("aime2025", 32), ("gpqa", 12), ("math500", 6)):
+    for name, orders in (("aime2024", 64), ("aime2025", 64), ("gpqa", 12), ("math500", 6)):
         tunings = [votary.tune(path, exact=True, n=64, orders=orders) for path in sorted(folder.glob(f"{name}*"))]
         checks = [each.chosen.confidence for each in tunings]
         loss = 100 * fmean(each.loss.value for each in tunings)
@@ -61,7 +61,8 @@ def guarantee(path):
     errors, answered = np.transpose(outcomes)
     print(
         f"\n{path.name}, target error {TARGET_ERROR:.0%}: a threshold in {len(errors)} of {SIMULATIONS} simulations, "
-        f"over the target in {(errors > TARGET_ERROR).sum()}. Mean error {errors.mean():.1%}, answered {answered.mean():.0%}."
+        f"over the target in {(errors > TARGET_ERROR).sum()}. "
+        f"Mean error {errors.mean():.1%}, answered {answered.mean():.0%}."
     )
 
 

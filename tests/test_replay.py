@@ -74,6 +74,13 @@ def test_a_prompt_that_a_batch_paid_for_once_is_paid_for_once_a_round(server, tm
     assert figures.cost == pytest.approx(20e-6)
 
 
+def test_exact_match_keeps_spellings_apart():
+    def accuracy(**options):
+        return votary.replay(pool(["1", "1.0", "01", "2", "2"]), strategy="vote(n=5)", **options).strategies[0].accuracy
+
+    assert (accuracy(), accuracy(exact=True)) == (1, 0)
+
+
 def test_a_seed_repeats_the_figures(full_log):
     def accuracy(seed):
         return votary.replay(full_log, strategy="vote(n=3)", orders=9, seed=seed).strategies[0].accuracy

@@ -126,7 +126,7 @@ def test_a_cascade_can_move_on_when_the_confidence_is_low(tuning):
 
 
 def test_a_target_error_makes_the_profile_abstain():
-    profile = votary.tune(pool(400), target_error=0.08, max_loss=2, orders=2).profile
+    profile = votary.tune(pool(800), target_error=0.08, max_loss=1, orders=1).profile
 
     [figures] = votary.replay(pool(400, seed=1), profile=profile, orders=1).strategies
     unsure = votary.ask("?", model=answers(1, 2, 3, 4, 2, 5, 3, tokens=100), profile=profile)

@@ -227,13 +227,16 @@ def _credit_by_answer(case: Case) -> dict[str, float] | None:
 
 
 class _KnownAnswers(Kind):
-    """The question's kind, with the key of each recorded answer worked out once."""
+    """The question's kind, with the recorded answers grouped as `eval` groups them."""
 
     def __init__(self, case: Case) -> None:
         self._kind = case.pools[0].kind
-        numbers: dict[Hashable, int] = {}
-        answers = {answer for pool in case.pools for answer in pool.answers or () if answer is not None}
-        self._keys = {answer: numbers.setdefault(self._kind.key(answer), len(numbers)) for answer in answers}
+        self._keys: dict[str | None, Hashable] = {}
+        for number, pool in enumerate(case.pools):
+            pairs = list(zip(pool.answers or (), pool.groups, strict=True))
+            shared = {group: self._keys[answer] for answer, group in pairs if answer in self._keys}
+            for answer, group in pairs:
+                self._keys.setdefault(answer, shared.get(group, (number, group)))
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ It uses the Race and the rules that Vote uses, and a test holds its figures to t
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, product
@@ -21,8 +22,11 @@ from votary.stats.stopping import Race, Rule, decided, rule_named
 from votary.strategies.routing import Cascade
 from votary.strategies.voting import Vote
 
-RIGHT, TOP, SECOND, COUNTED, COUNTED_TOKENS, STEP, SAMPLES, TOKENS, COST = range(9)
-"""The columns of a trial. Those up to STEP are of the vote that delivered, and the rest are totals."""
+RIGHT, SUPPORT, TOP, SECOND, COUNTED, COUNTED_TOKENS, STEP, SAMPLES, TOKENS, COST = range(10)
+"""The columns of a trial. Those up to STEP are of the vote that delivered, and the rest are totals.
+
+SUPPORT is the share of all the question's samples that give the delivered answer.
+"""
 
 _RULES = ("lead(2)", "thrifty", "lead(3.2)", "careful", "lead(5)", "lead(7)")
 _FIRST_STEPS = ((2, 1.0), (3, 0.6), (3, 1.0), (4, 0.75), (4, 1.0), (6, 0.8), (8, 0.75), (8, 1.0))
@@ -96,6 +100,8 @@ def _course(pool: Graded, order: list[int], votes: list[Vote], credit: Mapping[A
     credit = credit if credit is not None else {leaders[-1]: 1.0}
     tokens, cost = list(accumulate(lengths)), list(accumulate(costs))
 
+    support = {group: count / len(pool) for group, count in Counter(pool.groups).items()}
+
     trials = []
     for vote in votes:
         drawn = cap = vote.n or never
@@ -105,6 +111,17 @@ def _course(pool: Graded, order: list[int], votes: list[Vote], credit: Mapping[A
             drawn = min(cap, bisect_right(reach, cap) + 1, signs[rule])
         top, second, *_ = standings[last := drawn - 1]
         trials.append(
-            (credit.get(leaders[last], 0), top, second, drawn, tokens[last], 0, drawn, tokens[last], cost[last])
+            (
+                credit.get(leaders[last], 0),
+                support.get(leaders[last], 0),
+                top,
+                second,
+                drawn,
+                tokens[last],
+                0,
+                drawn,
+                tokens[last],
+                cost[last],
+            )
         )
     return np.array(trials, float)

@@ -9,15 +9,28 @@ from numpy.typing import NDArray
 from votary.core.errors import VotaryError
 from votary.evaluation.replaying.cases import Recording
 from votary.evaluation.replaying.figures import Figures, Trial
-from votary.evaluation.tuning.candidates import COST, COUNTED, RIGHT, SAMPLES, STEP, TOKENS, TOP, Candidate, cascades
+from votary.evaluation.tuning.candidates import (
+    COST,
+    COUNTED,
+    RIGHT,
+    SAMPLES,
+    STEP,
+    SUPPORT,
+    TOKENS,
+    TOP,
+    Candidate,
+    cascades,
+)
 from votary.stats.calibration import Calibration, Evidence
 from votary.stats.intervals import Floats
 from votary.stats.reliability import DOUBT, abstention_threshold, fit_calibration
 
 Indices = NDArray[np.intp]
 
-CAUTION = 1.0
-"""Standard errors added to a measured loss. The cheapest of many candidates that pass has often passed by luck."""
+_LOSS_PER_SUPPORT = 1.3
+"""On public pools, a strategy loses about this much accuracy for each point of support that its answers lose."""
+_QUESTIONS_FOR_HALF = 500
+"""With so many questions the measured loss counts for half of the estimate, and lost support for the other half."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,8 @@ class Search:
     """The column to keep low."""
     max_loss: float
     tokens: float | None
+    blends: bool
+    """Support says nothing across two models, and adds nothing where there are no golds."""
 
     @classmethod
     def of(cls, recording: Recording, pools: list[list[Candidate]], max_loss: float, tokens: float | None) -> "Search":
@@ -74,7 +89,7 @@ class Search:
             )
         reference = max((pool[0] for pool in pools), key=lambda full: full.trials[..., RIGHT].mean())
         price = COST if len(pools) == 2 else TOKENS if recording.has("output_tokens") else SAMPLES
-        return cls(candidates, reference, price, max_loss, tokens)
+        return cls(candidates, reference, price, max_loss, tokens, len(pools) == 1 and recording.cases[0].has_gold)
 
     def fit(self, questions: Indices, calibrate: bool) -> Fit:
         chosen = self._choose(questions)
@@ -93,19 +108,25 @@ class Search:
 
     def _choose(self, questions: Indices) -> Candidate:
         means = [each.trials[questions].mean(1) for each in self.candidates]
-        full = self.reference.trials[questions, :, RIGHT].mean(1)
-        losses = [full - each[:, RIGHT] for each in means]
-        prices = [each[:, self.price].mean() for each in means]
+        full = self.reference.trials[questions].mean(1)
+        losses = [self._likely_loss(full - each) for each in means]
+        prices, spent = ([each[:, column].mean() for each in means] for column in (self.price, TOKENS))
         places = range(len(means))
         if self.tokens is None:
-            likely = [loss.mean() + CAUTION * loss.std() / math.sqrt(len(loss)) for loss in losses]
-            return self.candidates[
-                min((place for place in places if likely[place] <= self.max_loss + 1e-12), key=prices.__getitem__)
-            ]
+            good_enough = [place for place in places if losses[place] <= self.max_loss + 1e-12]
+            return self.candidates[min(good_enough, key=prices.__getitem__)]
         # One sample is always allowed here. Tuning says so if even that is over the goal.
-        spent = [each[:, TOKENS].mean() for each in means]
         affordable = [place for place in places if spent[place] <= max(self.tokens, min(spent))]
-        return self.candidates[min(affordable, key=lambda place: (round(losses[place].mean(), 9), prices[place]))]
+        return self.candidates[min(affordable, key=lambda place: (round(losses[place], 9), prices[place]))]
+
+    def _likely_loss(self, gaps: Floats) -> float:
+        """A few contested questions decide the measured loss, so the cheapest candidate that passes is often lucky.
+
+        It is raised by a standard error, and blended with the loss of support, which needs no gold and is steadier.
+        """
+        measured = gaps[:, RIGHT].mean() + gaps[:, RIGHT].std() / math.sqrt(len(gaps))
+        weight = len(gaps) / (len(gaps) + _QUESTIONS_FOR_HALF) if self.blends else 1
+        return float(weight * measured + (1 - weight) * _LOSS_PER_SUPPORT * gaps[:, SUPPORT].mean())
 
 
 def _evidence(row: list[float]) -> Evidence:
