@@ -25,6 +25,7 @@ _PUBLIC = {
     "evaluation.tuning.tune": ["tune"],
     "models.local": ["Local"],
     "models.server": ["Provider", "Server"],
+    "proxy.app": ["create_app"],
     "stats.estimators": [
         "best_of_n_accuracy",
         "compute_sample_accuracy",
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from votary.models.local import Local as Local
     from votary.models.server import Provider as Provider
     from votary.models.server import Server as Server
+    from votary.proxy.app import create_app as create_app
     from votary.stats.estimators import best_of_n_accuracy as best_of_n_accuracy
     from votary.stats.estimators import compute_sample_accuracy as compute_sample_accuracy
     from votary.stats.estimators import majority_accuracy as majority_accuracy

@@ -10,11 +10,12 @@ from votary.cli.eval import eval
 from votary.cli.output import fail
 from votary.cli.replay import replay, tune
 from votary.cli.run import run
+from votary.cli.serve import serve
 from votary.core.errors import InputError, VotaryError
 
 # Typer's own tracebacks print local variables, and those may hold an API key.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (ask, run, eval, replay, tune):
+for command in (ask, run, eval, replay, tune, serve):
     app.command()(command)
 
 

@@ -58,9 +58,12 @@ def _field(text: str) -> tuple[str, str]:
 
 def with_flags(group: Callable[..., object], parameter: str) -> Callable[[Command], Command]:
     """Give a command the flags of `group` in place of its `parameter`, which receives what `group` returns."""
-    shared = inspect.signature(group).parameters
 
     def decorate(command: Command) -> Command:
+        # A command may define one of the flags in its own way.
+        taken = inspect.signature(command).parameters
+        shared = {name: each for name, each in inspect.signature(group).parameters.items() if name not in taken}
+
         @wraps(command)
         def wrapped(**flags: Any) -> None:
             command(**{parameter: group(**{name: flags.pop(name) for name in shared})}, **flags)

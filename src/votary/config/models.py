@@ -45,7 +45,7 @@ def resolve_model(model: ModelLike | None, **connection: Any) -> Model:
     """`connection` holds keyword arguments of Server, with None for those not given."""
     given = {name: value for name, value in connection.items() if value is not None}
     if model is None:
-        model = os.environ.get("VOTARY_MODEL", "").strip() or None
+        model = default_model_name()
     if model is None and given.keys() & {"base_url", "client"}:
         raise InputError("A server needs a model's name too. Give the model, or set VOTARY_MODEL.")
     model = f"local/{DEFAULT_MODEL}" if model is None else model
@@ -68,6 +68,10 @@ def resolve_model(model: ModelLike | None, **connection: Any) -> Model:
         f"A model is a name, a function or a votary.Model, not a {type(model).__name__}. "
         "An openai client goes in client=, beside the model's name."
     )
+
+
+def default_model_name() -> str | None:
+    return os.environ.get("VOTARY_MODEL", "").strip() or None
 
 
 def _refuse(settings: set[str], what: str) -> None:

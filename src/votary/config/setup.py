@@ -14,7 +14,7 @@ from votary.config.specs import resolve_strategy
 from votary.config.verifiers import resolve_verifier
 from votary.core.errors import InputError, check_number, check_whole, unknown_name
 from votary.core.kind import Kind
-from votary.core.model import ModelLike
+from votary.core.model import Model, ModelLike
 from votary.core.result import Result
 from votary.core.sample import Prompt
 from votary.engine.context import Context
@@ -106,12 +106,12 @@ class Setup:
         """Do the slow set-up of every model that the strategy names, so that none fails halfway through a run."""
         if self.verifier:
             self.verifier.load()
-        self.models.main.load()
-        waiting = [self.strategy]
-        while waiting:
-            waiting += (strategy := waiting.pop()).parts
-            if strategy.model is not None:
-                self.models.resolve(strategy.model).load()
+        for model in self.named_models():
+            model.load()
+
+    def named_models(self) -> list[Model]:
+        named = [self.models.resolve(part.model) for part in self.strategy.walk() if part.model is not None]
+        return [self.models.main, *named]
 
     def task(
         self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "", tests: str | None = None

@@ -23,12 +23,16 @@ class ModelError(VotaryError):
 
     `fatal` means that further requests would fail too, as with a bad key.
     `abandoned` means that votary stopped waiting, so the request may still be billed.
+    `status` is the HTTP status that a server gave, or would give.
     """
 
-    def __init__(self, message: str, *, fatal: bool = False, abandoned: bool = False) -> None:
+    def __init__(
+        self, message: str, *, fatal: bool = False, abandoned: bool = False, status: int | None = None
+    ) -> None:
         super().__init__(message)
         self.fatal = fatal
         self.abandoned = abandoned
+        self.status = status
 
 
 def unknown_name(what: str, name: object, valid: Iterable[str]) -> InputError:

@@ -9,6 +9,7 @@ from votary.core.sample import Sample, Usage
 
 FLAGS = {
     "no_answer": "No sample gave a readable answer.",
+    "no_vote": "The request had nothing to vote on, or a temperature of 0, so one reply is given as it came.",
     "abstained": "The agreement or the confidence was too low, so no answer is given.",
     "unsure": "No step of the cascade was sure of its answer.",
     "no_pass": "No response passed the check, so this one may well be wrong.",

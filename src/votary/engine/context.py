@@ -203,7 +203,9 @@ class Context:
         ledger, least = self._ledger, self._trust.min_confidence
         if ledger.errors and not ledger.usage.samples:
             cause = next((error for error in ledger.errors if error.fatal), ledger.errors[0])
-            raise ModelError(f"Every request failed. {cause}", fatal=cause.fatal) from cause.__cause__
+            raise ModelError(
+                f"Every request failed. {cause}", fatal=cause.fatal, abandoned=cause.abandoned, status=cause.status
+            ) from cause.__cause__
         if self._sampling.temperature not in (None, *ledger.temperatures) and ledger.temperatures:
             ledger.flags.add("temperature_ignored")
         if result.confidence is not None and self._trust.tuned_model not in (None, self.model.name):

@@ -3,6 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -50,6 +51,12 @@ class Strategy(ABC):
     def alters_samples(self) -> bool:
         """Whether it changes what the model is asked, so that samples drawn in another way cannot stand in."""
         return any(part.alters_samples for part in self.parts)
+
+    def walk(self) -> Iterator["Strategy"]:
+        """This strategy and every one within it."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
     def __str__(self) -> str:
         return spec_of(self)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from votary.answers import read_answer
+from votary.answers.json import read_tool_calls
 from votary.core.kind import Kind
 from votary.core.result import Result
 from votary.core.sample import Sample, Usage, updated
@@ -12,6 +13,9 @@ FLAT_BELOW = 0.4
 
 
 def with_answer(sample: Sample, kind: Kind, *, strict: bool = False) -> Sample:
+    if sample.tool_calls:
+        calls = None if sample.cut_off else read_tool_calls(sample.tool_calls)
+        return updated(sample, answer=calls, marked=calls is not None)
     reading = read_answer(kind, sample.text, cut_off=sample.cut_off)
     if reading is None or (strict and not reading.marked):
         return updated(sample, answer=None, marked=False)
@@ -64,4 +68,6 @@ def elect(
 
 def _all_the_same(samples: Sequence[Sample]) -> bool:
     first = samples[0]
-    return bool(first.text) and all((each.text, each.reasoning) == (first.text, first.reasoning) for each in samples)
+    return bool(first.text and not first.tool_calls) and all(
+        (each.text, each.reasoning) == (first.text, first.reasoning) for each in samples
+    )

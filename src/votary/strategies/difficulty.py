@@ -15,6 +15,10 @@ _ASKS_FOR_AMOUNT = re.compile(
 _WRITING = re.compile(
     r"\W*(?:please |can you |could you )?(?:write|draft|compose|translate|summari[sz]e|rewrite|tell me)\b"
 )
+_TALK = re.compile(
+    r"^\W*(?:hi|hello|hey|thanks|thank you|good (?:morning|afternoon|evening|night)|bye|sorry|explain|describe)\b"
+    r"|\b(?:how are you|who are you|do you (?:think|like|feel)|should i|recommend|suggest|any (?:tips|ideas)|advice)\b"
+)
 _CODE = r"```|\bdef \w+\(|\b(?:write|implement|debug|fix)\b.{0,40}\b(?:function|program|algorithm|query|regex|code)\b"
 
 _SIGNS = {
@@ -28,6 +32,12 @@ _SIGNS = {
     r"|\bfollows? that\b|\b(?:suppose|assume|given that)\b[^?]{10,300}\?",
     "it has options": r"(?m)^\W{0,2}a[.)] .*\n+\W{0,2}b[.)] |\(a\) .{1,200}\(b\) ",
 }
+
+
+def is_conversation(question: str) -> bool:
+    """Whether it is plainly small talk, or a request for writing or advice."""
+    opening = question[:200].lower()
+    return bool(_WRITING.match(opening) or _TALK.search(opening))
 
 
 def sign_of_reasoning(question: str) -> str | None:

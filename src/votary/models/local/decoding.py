@@ -48,7 +48,9 @@ class Decoder:
         prompt = self._encode(requests[0].messages)
         room = self._window - len(prompt)
         if room < 1:
-            raise ModelError(f"The prompt has {len(prompt):,} tokens and the model reads {self._window:,}. Shorten it.")
+            raise ModelError(
+                f"The prompt has {len(prompt):,} tokens and the model reads {self._window:,}. Shorten it.", status=400
+            )
         rows = [
             Row(each, min(each.max_tokens or DEFAULT_MAX_TOKENS, room), torch.Generator().manual_seed(each.seed))
             for each in requests
@@ -94,7 +96,7 @@ class Decoder:
         if any(
             isinstance(part, dict) and "text" not in part for each in messages for part in each.get("content") or ""
         ):
-            raise ModelError("The embedded model reads text only. Use a server for images and audio.")
+            raise ModelError("The embedded model reads text only. Use a server for images and audio.", status=400)
         turns = [{**message, "content": text_of(message)} for message in messages]
         continuing = turns[-1]["role"] == "assistant"
         if not self._tokenizer.chat_template:  # A base model.
@@ -105,7 +107,7 @@ class Decoder:
                 turns, tokenize=False, add_generation_prompt=not continuing, continue_final_message=continuing
             )
         except Exception as error:  # A template may raise anything.
-            raise ModelError(f"The model's chat template refuses these messages: {error}") from error
+            raise ModelError(f"The model's chat template refuses these messages: {error}", status=400) from error
         return list(self._tokenizer(text, add_special_tokens=False).input_ids)
 
     def _finished(self, row: Row) -> Sample | None:

@@ -7,6 +7,7 @@ import socket
 import ssl
 from base64 import b64encode
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -44,17 +45,17 @@ class Connection:
             text = text.replace(secret, "[hidden]") if len(secret) > 3 else text
         return re.sub(r"(?<=Bearer )[^\s'\"]{8,}|(?<=Basic )[\w+/=]{12,}|\bsk-[\w*-]{8,}", "[hidden]", text)
 
-    async def post(self, path: str, body: dict[str, Any]) -> str:
-        """The text of the reply to one attempt."""
+    async def request(self, path: str, body: dict[str, Any] | None = None) -> str:
+        """The text of the reply to one attempt: a POST if there is a body, and else a GET."""
         import openai
 
         client = self._users_client or await self._own_clients.get().client()
         try:
             # One deadline for the whole reply: a busy server sends blank lines, which reset a read timeout.
             async with asyncio.timeout(self._timeout):
-                if isinstance(client, openai.AsyncOpenAI):
-                    return await client.post(path, body=body, cast_to=str)
-                return await asyncio.to_thread(lambda: client.post(path, body=body, cast_to=str))
+                send: Any = partial(client.get, path) if body is None else partial(client.post, path, body=body)
+                is_async = isinstance(client, openai.AsyncOpenAI)
+                return str(await (send(cast_to=str) if is_async else asyncio.to_thread(send, cast_to=str)))
         except TimeoutError:
             raise TimedOut(f"no reply within {self._timeout:g} s") from None
         except UnicodeEncodeError:

@@ -5,6 +5,7 @@ import json
 import os
 import random
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -95,6 +96,19 @@ class Server(BatchingModel):
         except Fault as fault:
             raise self._error(fault) from None
 
+    def sibling(self, name: str) -> "Server":
+        """Another model at this server, sharing its connections and its limit. The name is sent as it is."""
+        other = copy(self)
+        other._name = other._model = name
+        return other
+
+    async def list_models(self) -> list[str]:
+        """The names of this server's models, if it will say."""
+        try:
+            return [str(each["id"]) for each in json.loads(await self._connection.request("/models"))["data"]]
+        except (Fault, ValueError, LookupError, TypeError):
+            return []
+
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         await together(self._fill(batch, deliver) for batch in _batches(requests, self.provider.n))
 
@@ -164,7 +178,7 @@ class Server(BatchingModel):
             attempt = 0
             while True:
                 try:
-                    reply = read(await self._connection.post(path, body))
+                    reply = read(await self._connection.request(path, body))
                 except Fault as fault:
                     if (wait := self._wait_after(fault, attempt)) is None:
                         raise
@@ -195,7 +209,7 @@ class Server(BatchingModel):
 
     def _error(self, fault: Fault) -> ModelError:
         fatal = fault.fatal or isinstance(fault, Unreachable)
-        return ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut))
+        return ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut), status=fault.status)
 
     def _explain(self, fault: Fault) -> str:
         detail = self._connection.without_secrets(str(fault))

@@ -1,0 +1,141 @@
+"""The proxy as an ASGI application: its routes, and who may call them."""
+
+import hashlib
+import hmac
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Unpack
+
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from votary.config.profiles import Profile
+from votary.config.setup import Options
+from votary.core.errors import InputError, check_number, check_whole
+from votary.pools.writer import open_for_writing
+from votary.proxy.completions import Completions
+from votary.proxy.errors import Json, Refusal
+from votary.proxy.observing import JsonLines, Metrics
+from votary.proxy.policy import Policy
+from votary.proxy.recording import Recorder
+
+
+def create_app(
+    *,
+    profiles: Mapping[str, str | PathLike[str] | Profile] | None = None,
+    keys: Sequence[str] = (),
+    max_samples: int = 64,
+    max_requests: int = 256,
+    run_log: str | PathLike[str] | None = None,
+    full_share: float = 0.0,
+    request_log: IO[Any] | None = None,
+    log_prompts: bool = False,
+    **options: Unpack[Options],
+) -> Starlette:
+    """The ASGI application that `votary serve` runs.
+
+    Args:
+        profiles: By the model name under which each is offered. The first is the default, unless there is a strategy.
+        keys: The API keys that clients may present. With none, every client is served.
+        max_samples: The most upstream calls for a strategy that a request names.
+        max_requests: The most requests in progress. The next one gets a 429.
+        run_log: A run log for the requests that are served by default.
+        full_share: The share of requests that draw the full n. If it is given, the run log keeps only those.
+        request_log: An open file that gets a line of JSON for each request, with its messages if `log_prompts`.
+
+    The other options are those of `ask`. `budget` and `max_tokens` are also ceilings for what a request asks.
+    """
+    policy, metrics = Policy(options, profiles or {}, max_samples), Metrics()
+    if check_number("full_share", full_share, most=1) and run_log is None:
+        raise InputError("A share of full draws is for the run log. Name one.")
+    if run_log is not None and policy.passes_model_on:
+        raise InputError("A run log holds one model's samples. Name the model.")
+    for setup in policy.setups:
+        setup.load()
+
+    with ExitStack() as opening:
+        completions = Completions(
+            policy, metrics, max_requests=check_whole("max_requests", max_requests), log_prompts=log_prompts
+        )
+        if request_log is not None:
+            completions.lines = opening.enter_context(closing(JsonLines(request_log, metrics.dropped_lines)))
+        if run_log is not None:
+            completions.recorder = Recorder(
+                opening.enter_context(open_for_writing(Path(run_log))), policy.default, full_share
+            )
+        opened = opening.pop_all()
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        with opened:
+            yield
+
+    async def models(_: Request) -> Response:
+        listed = [
+            {"id": name, "object": "model", "created": 0, "owned_by": "votary"} for name in await policy.model_names()
+        ]
+        return Json({"object": "list", "data": listed})
+
+    async def health(_: Request) -> Response:
+        return Json({"status": "ok"})
+
+    async def prometheus(_: Request) -> Response:
+        return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+    routes = [
+        Route("/v1/chat/completions", completions, methods=["POST"]),
+        Route("/v1/models", models),
+        Route("/health", health),
+        Route("/metrics", prometheus),
+    ]
+    middleware = [Middleware(_Gate, keys=[keys] if isinstance(keys, str) else keys)]
+    return Starlette(
+        routes=routes, middleware=middleware, exception_handlers={HTTPException: _no_route}, lifespan=lifespan
+    )
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    routes = "POST /v1/chat/completions, GET /v1/models, GET /health and GET /metrics"
+    return Refusal(error.status_code, f"{error.detail}. This proxy answers {routes}.").response()
+
+
+class _Gate:
+    """Lets in the holders of a key. Anyone may ask after the proxy's health."""
+
+    def __init__(self, app: ASGIApp, keys: Sequence[str]) -> None:
+        self._app = app
+        self._digests = [_digest(key) for key in keys if key]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = (
+            self._refusal(Headers(scope=scope)) if scope["type"] == "http" and scope["path"] != "/health" else None
+        )
+        await (refusal.response() if refusal else self._app)(scope, receive, send)
+
+    def _refusal(self, headers: Headers) -> Refusal | None:
+        if not self._digests:
+            # Any page that the user visits could otherwise spend tokens through a proxy on loopback.
+            is_from_a_page = headers.get("origin", "").startswith(("http", "null"))
+            return (
+                Refusal(403, "Requests from web pages need the proxy to have an API key.") if is_from_a_page else None
+            )
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        # Digests have one length, so the time taken says nothing of a key's.
+        matches = [hmac.compare_digest(_digest(key.strip()), known) for known in self._digests]
+        if scheme.lower() == "bearer" and any(matches):
+            return None
+        return Refusal(401, "The API key is missing or wrong. Send it as a Bearer token.", code="invalid_api_key")
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode("utf-8", "surrogateescape")).digest()

@@ -1,0 +1,195 @@
+"""What the operator offers, and what one request gets of it. A request chooses; it never names a place or code."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import lru_cache
+from os import PathLike
+from typing import Any, cast
+
+from votary.answers.json import Json
+from votary.api import DEFAULT_STRATEGY
+from votary.config.models import default_model_name
+from votary.config.profiles import Profile
+from votary.config.prompts import question_of, wants_structure
+from votary.config.setup import Options, Setup
+from votary.config.specs import resolve_strategy
+from votary.core.errors import InputError, check_whole, unknown_name
+from votary.core.kind import Reading
+from votary.core.model import Model, ModelLike
+from votary.engine.task import Models, Task
+from votary.models.local import Local
+from votary.models.server import Server
+from votary.proxy.chat import Chat
+from votary.proxy.errors import Refusal
+from votary.proxy.sharing import FairSlots, Share
+from votary.strategies.difficulty import is_conversation, sign_of_reasoning
+from votary.strategies.voting import Vote
+
+DEFAULT_CONCURRENCY = 256
+
+# The embedded model refuses what it cannot honour, and these change nothing.
+_BOOKKEEPING = ("user", "metadata", "store", "safety_identifier", "prompt_cache_key", "service_tier")
+
+
+class Intent(Enum):
+    """Whether a request is likely to have an answer that can be voted on."""
+
+    ANSWER = "answer"
+    UNKNOWN = "unknown"
+    CONVERSATION = "conversation"
+
+
+class _Action(Json):
+    """Replying in words is a choice too. Otherwise one stray tool call would outvote any number of replies."""
+
+    def read(self, text: str) -> Reading | None:
+        return Reading("(no tool call)") if text.strip() else None
+
+
+@dataclass(frozen=True)
+class Plan:
+    setup: Setup
+    task: Task
+    intent: Intent
+    flags: frozenset[str]
+    is_default: bool
+    """Whether it is served as the operator set things up, so that its samples belong in the run log."""
+
+
+class Policy:
+    def __init__(
+        self, options: Options, profiles: Mapping[str, str | PathLike[str] | Profile], max_samples: int
+    ) -> None:
+        self.max_samples = check_whole("max_samples", max_samples)
+        self.passes_model_on = bool(options.get("base_url") and not (options.get("model") or default_model_name()))
+        """Whether each request names the upstream's model."""
+        options = cast(Options, {**options, "model": "votary"} if self.passes_model_on else dict(options))
+        if profiles and not (options.get("strategy") or options.get("profile")):
+            options["profile"] = next(iter(profiles.values()))
+
+        concurrency = options.get("concurrency")
+        if concurrency is None and _suits_many_requests(
+            Setup.of(options, default_strategy=DEFAULT_STRATEGY).models.main
+        ):
+            options["concurrency"] = DEFAULT_CONCURRENCY
+        self.default = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
+        self.named = {
+            name: Setup.of(options | {"profile": profile, "strategy": None}, default_strategy=DEFAULT_STRATEGY)
+            for name, profile in profiles.items()
+        }
+        self._slots = FairSlots(self.default.models.main.concurrency)
+        self._upstream = lru_cache(maxsize=64)(self._upstream_named)
+        self._offered = {model.name: model for setup in self.setups for model in setup.named_models()}
+        self.upstream_urls = {model.base_url for model in self._offered.values() if isinstance(model, Server)}
+
+    @property
+    def setups(self) -> list[Setup]:
+        return [self.default, *self.named.values()]
+
+    async def model_names(self) -> list[str]:
+        main = self.default.models.main
+        upstream = await main.list_models() if self.passes_model_on and isinstance(main, Server) else [main.name]
+        return list(dict.fromkeys([*self.named, *upstream]))
+
+    def plan(self, chat: Chat) -> Plan:
+        offer = self.named.get(chat.model or "", self.default)
+        main = self._main_model(chat, offer)
+        strategy = offer.strategy if chat.strategy is None else resolve_strategy(chat.strategy)
+        if chat.strategy is not None and (strategy.most_samples or 0) > self.max_samples:
+            raise Refusal(400, f"This server allows {self.max_samples} samples a request. Lower n.", param="votary")
+        if chat.n > self.max_samples:
+            raise Refusal(400, f"This server allows {self.max_samples} choices a request. Lower n.", param="n")
+        if chat.budget and offer.sampling.budget and chat.budget > offer.sampling.budget:
+            raise Refusal(
+                400, f"This server allows a budget of {offer.sampling.budget} tokens. Lower it.", param="votary"
+            )
+
+        flags, temperature = set(), chat.temperature
+        if temperature == 0 and chat.strategy is None:  # Every sample would be the same.
+            if offer.sampling.temperature:
+                temperature = None
+                flags.add("temperature_ignored")
+            else:
+                strategy = Vote(n=1, model=strategy.model)
+                flags.add("no_vote")
+
+        sampling = replace(
+            offer.sampling,
+            temperature=offer.sampling.temperature if temperature is None else temperature,
+            max_tokens=min(filter(None, [chat.max_tokens, offer.sampling.max_tokens]), default=None),
+            budget=chat.budget or offer.sampling.budget,
+            seed=offer.sampling.seed if chat.seed is None else chat.seed,
+            params={**offer.sampling.params, **_params_for(main, chat.params)},
+        )
+        share = Share(self._slots, math.inf if chat.strategy is None else self.max_samples)
+
+        def resolve(model: ModelLike) -> Model:
+            return share.of(offer.models.resolve(model) if chat.strategy is None else self._offered_model(model, main))
+
+        for part in strategy.walk():  # Refuse before anything is spent.
+            if part.model is not None:
+                resolve(part.model)
+        models = Models(share.of(main), resolve, offer.models.prices)
+        setup = replace(offer, models=models, strategy=strategy, sampling=sampling, kind=chat.kind or offer.kind)
+        setup, intent = _suited(setup, chat)
+        is_default = offer is self.default and not (chat.strategy or chat.kind or chat.budget or "no_vote" in flags)
+        return Plan(setup, setup.task(chat.messages), intent, frozenset(flags), is_default)
+
+    def _main_model(self, chat: Chat, offer: Setup) -> Model:
+        if not self.passes_model_on or offer.strategy.model:
+            return offer.models.main
+        name = offer.trust.tuned_model if chat.model in self.named else chat.model
+        if not name or not re.fullmatch(r"[^\x00-\x1f]{1,256}", name):
+            raise Refusal(400, "Name one of the upstream's models in `model`. /v1/models lists them.", param="model")
+        return self._upstream(name)
+
+    def _upstream_named(self, name: str) -> Model:
+        server = self.default.models.main
+        assert isinstance(server, Server)
+        return server.sibling(name)
+
+    def _offered_model(self, name: ModelLike, main: Model) -> Model:
+        offered = {**({} if self.passes_model_on else self._offered), main.name: main}
+        if not isinstance(name, str) or name not in offered:
+            raise InputError(f"A request may use only this server's models. {unknown_name('model', name, offered)}")
+        return offered[name]
+
+
+def _suits_many_requests(model: Model) -> bool:
+    """Servers for one user, such as Ollama, have a lower limit in the provider table."""
+    return isinstance(model, Server) and model.concurrency == type(model.provider)().concurrency
+
+
+def _params_for(model: Model, params: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(model, Local):
+        return params
+    return {name: value for name, value in params.items() if value and name not in _BOOKKEEPING}
+
+
+def _suited(setup: Setup, chat: Chat) -> tuple[Setup, Intent]:
+    """Choose the kind, and add the automatic instruction only where it would neither break nor spoil the reply."""
+    params, question = setup.sampling.params, question_of(chat.messages)
+    is_structured = wants_structure(params)
+    if is_structured and chat.kind in (None, "auto"):
+        uses_tools = params.get("tools") and params.get("tool_choice") != "none"
+        setup = replace(
+            setup,
+            kind=_Action() if uses_tools else Json() if wants_structure({**params, "tools": None}) else setup.kind,
+        )
+
+    is_told = chat.strategy or setup.kind != "auto" or not setup.strategy.asks_for_answer
+    if is_structured or is_told or sign_of_reasoning(question):
+        intent = Intent.ANSWER
+    else:
+        intent = Intent.CONVERSATION if is_conversation(question) else Intent.UNKNOWN
+
+    # A profile's calibration was fitted with the instruction in place.
+    wants_instruction = intent is Intent.ANSWER or (intent is Intent.UNKNOWN and bool(setup.trust.calibrations))
+    if setup.framing.instruction == "auto" and (
+        is_structured or not (wants_instruction and setup.strategy.asks_for_answer)
+    ):
+        setup = replace(setup, framing=replace(setup.framing, instruction=None))
+    return setup, intent

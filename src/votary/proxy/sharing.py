@@ -1,0 +1,89 @@
+"""Sharing the upstream fairly among the requests in progress."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from votary.core.errors import ModelError
+from votary.core.loops import together
+from votary.core.model import BatchingModel, Capabilities, Deliver, Model
+from votary.core.sample import Request
+
+
+class FairSlots:
+    """A semaphore that serves its waiting owners in turn, so that a vote of 64 does not hold up a vote of 3."""
+
+    def __init__(self, slots: int) -> None:
+        self._free = slots
+        self._waiting: dict[object, deque[asyncio.Future[None]]] = {}
+
+    @asynccontextmanager
+    async def slot(self, owner: object) -> AsyncIterator[None]:
+        if self._free:
+            self._free -= 1
+        else:
+            turn = asyncio.get_running_loop().create_future()
+            self._waiting.setdefault(owner, deque()).append(turn)
+            try:
+                await turn
+            except asyncio.CancelledError:
+                if not turn.cancelled():  # Its turn came just as it was cancelled.
+                    self._pass_on()
+                raise
+        try:
+            yield
+        finally:
+            self._pass_on()
+
+    def _pass_on(self) -> None:
+        while self._waiting:
+            turns = self._waiting.pop(owner := next(iter(self._waiting)))
+            turn = turns.popleft()
+            if turns:
+                self._waiting[owner] = turns
+            if not turn.cancelled():
+                turn.set_result(None)
+                return
+        self._free += 1
+
+
+class Share:
+    """One request's claim on the upstream: its place in the turns, and the calls that it may still make."""
+
+    def __init__(self, slots: FairSlots, calls: float) -> None:
+        self.slots = slots
+        self.calls = calls
+        self._models: dict[Model, Model] = {}
+
+    def of(self, model: Model) -> Model:
+        if model not in self._models:
+            self._models[model] = _Shared(model, self)
+        return self._models[model]
+
+
+class _Shared(BatchingModel):
+    def __init__(self, model: Model, share: Share) -> None:
+        self._model, self._share = model, share
+        self.prices = model.prices
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def can(self) -> Capabilities:
+        return self._model.can
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        allowed = requests[: int(min(len(requests), self._share.calls))]
+        self._share.calls -= len(allowed)
+        for request in requests[len(allowed) :]:
+            deliver(request, ModelError("The proxy's ceiling on samples was reached.", fatal=True, status=400))
+
+        async def send(batch: Sequence[Request]) -> None:
+            async with self._share.slots.slot(self._share):
+                await self._model.sample_all(batch, deliver)
+
+        size = self.can.n
+        await together(send(allowed[start : start + size]) for start in range(0, len(allowed), size))
