@@ -19,7 +19,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def run_command(line, stack):
     command = [sys.executable, "-m", *shlex.split(line, comments=True)]
     if command[3] == "serve":
-        process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True))
+        process = stack.enter_context(
+            subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        )
         stack.callback(process.terminate)
         assert "serving" in process.stderr.readline()
     else:

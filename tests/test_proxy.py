@@ -275,6 +275,29 @@ def test_the_ceiling_also_holds_for_a_strategy_with_no_n(proxy):
     assert proxy(model=answers(1), max_samples=8).chat(extra_body={"votary": wish}).votary["usage"]["samples"] == 8
 
 
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        "greedy",
+        "route",
+        "cascade(greedy, vote(n=3))",
+        "best_of(n=2)",
+        "vote(n=2, weight=score)",
+        "think(tokens=50)",
+        "beam(width=2, branch=2, depth=2)",
+        "tree(width=1, branch=2, depth=2, evaluate=verifier)",
+    ],
+)
+def test_every_strategy_can_be_served_with_the_operators_judge(proxy, server, strategy):
+    server.reply = lambda body: completion(body, content="Score: 9" if body["model"] == "critic" else None)
+    running = proxy(base_url=server.url, model="m", verifier="judge(model=critic)")
+
+    reply = running.chat(extra_body={"votary": {"strategy": strategy}})
+
+    assert (reply.votary["answer"], "unscored" in reply.votary["flags"]) == ("42", False)
+    assert reply.choices[0].message.content.endswith("Answer: 42")
+
+
 def test_a_request_may_use_the_models_that_the_operator_named(proxy, server):
     running = proxy(base_url=server.url, model="small", strategy="cascade(greedy, greedy(model=large))")
 

@@ -155,3 +155,16 @@ def test_full_solutions_are_graded_as_their_labels_say(shared, name):
         lines = list(file)
 
     assert len(wrong_verdicts(lines)) <= 0.002 * len(lines)
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold", "right"),
+    [
+        ("4", "4th Week", True),
+        ("5", "5th Avenue", False),
+        (r"[1, \sqrt{3})", r"[1, \sqrt{3}.)", True),
+        (r"\cos(2t)", r"g(t) = \text{cos}\\big(2t\\big)", True),
+    ],
+)
+def test_a_gold_may_be_carelessly_typeset(answer, gold, right):
+    assert votary.grade(rf"\boxed{{{answer}}}", gold) is right

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from real import require
+from test_tuning import pool as tuning_pool
 
 import votary
 
@@ -34,8 +35,8 @@ def show(browser, write):
     """Opens the report of some files, and afterwards checks that it raised no error and fetched nothing."""
     pages, faults = [], []
 
-    def show(files, **settings):
-        address = write(votary.evaluate(files).to_html(), "report.html").as_uri()
+    def show(files, *, by=votary.evaluate, **settings):
+        address = write(by(files).to_html(), "report.html").as_uri()
         pages.append(page := browser.new_page(**settings))
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text))
@@ -127,3 +128,16 @@ def test_a_large_report_stays_small_and_says_what_it_left_out():
 
     assert len(html.encode()) < 10e6
     assert "questions of 700 and the texts of" in html
+
+
+def test_the_page_of_a_tuning_draws_the_frontier_and_the_reliability(show):
+    page = show(tuning_pool(60), by=lambda pool: votary.tune(pool, orders=2))
+
+    assert [page.locator(f"#{chart} canvas").count() for chart in ("frontier", "reliability", "risk")] == [1, 1, 1]
+    assert "vote(n=1)" in page.locator("#table").inner_text()
+
+
+def test_the_page_of_a_replay_without_a_profile_has_no_reliability(show):
+    page = show(POOL, by=lambda pool: votary.replay(pool, orders=4))
+
+    assert (page.locator("#frontier canvas").count(), page.locator("#confidence").is_visible()) == (1, False)

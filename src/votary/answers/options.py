@@ -46,7 +46,7 @@ def same_option(written: str, options: tuple[str, ...]) -> list[int]:
     """The options that `written` equals, as a phrase or in value."""
     if exact := [index for index, option in enumerate(options) if option.strip() == written.strip()]:
         return exact
-    key = _FORMULAS.key(written)
+    key = _FORMULAS.key(written) if options else None
     return [index for index, option in enumerate(options) if _FORMULAS.key(option) == key]
 
 

@@ -34,6 +34,7 @@ KINDS: dict[str, Callable[[str, Options], Kind]] = {
 """Makes each kind from the question and its options."""
 
 _LETTER = re.compile(r"[A-J]|\([A-Ja-j]\)")
+_ORDINAL_OF_A_SERIES = re.compile(r"\d+(?:st|nd|rd|th) (?:hour|day|week|month|year|term|row|place)", re.IGNORECASE)
 _PLAIN_QUANTITY = re.compile(r"[-+]?\\?[$€£]?(?:[\d./ ]|,\d{3}|[eE][-+]?\d)+(?:\\?%|[a-z]{2}[a-z ]*)?|[a-zA-Z -]{3,}")
 
 
@@ -87,6 +88,8 @@ def _pick_for(gold: str, question: str) -> str:
         return "bool"
     if _LETTER.fullmatch(plain):
         return "choice"
+    if _ORDINAL_OF_A_SERIES.fullmatch(plain):
+        return "number"
     if is_phrase(gold):
         return "text"
     if _PLAIN_QUANTITY.fullmatch(plain) and Number().canonical(gold):

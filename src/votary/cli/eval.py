@@ -3,22 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
 from votary.cli.eval_options import with_reading_flags
 from votary.cli.options import Json, parse_prices
-from votary.cli.output import out, print_json, say
-from votary.core.display import printable
+from votary.cli.output import print_json, say
+from votary.cli.sections import show_section
 from votary.core.errors import InputError
 from votary.pools.saving import check_outputs, write_text
-
-if TYPE_CHECKING:
-    from votary.evaluation.tables import Section
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -71,7 +65,7 @@ def eval(
             for note in section.notes:
                 say(f"{section.title}: {note}")
         elif markdown != _STANDARD_OUTPUT:
-            _show(section, first=number == 0)
+            show_section(section, first=number == 0)
 
 
 def _parse_k(text: str | None) -> list[int] | Literal["all"] | None:
@@ -91,20 +85,3 @@ def _write(path: Path | None, render: Callable[[], str]) -> None:
     elif path:
         write_text(path, render())
         say(f"Wrote {path}")
-
-
-def _show(section: "Section", *, first: bool) -> None:
-    out.print(Text(("" if first else "\n") + section.title, "bold"), soft_wrap=True)
-    out.print(section.facts, soft_wrap=True)
-    for caption, header, rows in section.tables:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        for name in header:
-            table.add_column(name, justify="right", overflow="fold")
-        for row in rows:
-            table.add_row(*map(Text, row))
-        out.print("", table, Text(caption, "dim"))
-    if section.findings or section.notes:
-        out.print()
-    for mark, style, sentences in (("•", "", section.findings), ("!", "yellow", section.notes)):
-        for sentence in sentences:
-            out.print(Text(f"{mark} {printable(sentence)}", style), soft_wrap=True)

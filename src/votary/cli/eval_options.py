@@ -1,16 +1,13 @@
 """The flags of every command that reads recorded samples."""
 
-import inspect
-from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from votary.cli.flags import with_flags
 from votary.core.errors import InputError
-
-Command = Callable[..., None]
 
 _flag = partial(typer.Option, rich_help_panel="Reading", show_default=False)
 
@@ -54,27 +51,6 @@ def _field(text: str) -> tuple[str, str]:
     if not (field and name):
         raise InputError(f"--field takes FIELD=NAME, such as text=reply, not {text!r}.")
     return field.strip(), name.strip()
-
-
-def with_flags(group: Callable[..., object], parameter: str) -> Callable[[Command], Command]:
-    """Give a command the flags of `group` in place of its `parameter`, which receives what `group` returns."""
-
-    def decorate(command: Command) -> Command:
-        # A command may define one of the flags in its own way.
-        taken = inspect.signature(command).parameters
-        shared = {name: each for name, each in inspect.signature(group).parameters.items() if name not in taken}
-
-        @wraps(command)
-        def wrapped(**flags: Any) -> None:
-            command(**{parameter: group(**{name: flags.pop(name) for name in shared})}, **flags)
-
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
-        every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-        wrapped.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        wrapped.__annotations__ = {each.name: each.annotation for each in every}
-        return wrapped
-
-    return decorate
 
 
 with_reading_flags = with_flags(_reading_flags, "reading")

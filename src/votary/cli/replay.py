@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from votary.cli.eval import _show as show_section
 from votary.cli.eval_options import with_reading_flags
 from votary.cli.options import Json, parse_prices
 from votary.cli.output import print_json, say
+from votary.cli.sections import show_section
 from votary.pools.saving import check_outputs, write_text
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _report(outcome: "Replay | Tuning", json: bool, html: Path | None) -> None:
         for note in outcome.section().notes:
             say(note)
     else:
-        show_section(outcome.section(), first=True)
+        show_section(outcome.section())
     if html:
         write_text(html, outcome.to_html())
         say(f"Wrote {html}")

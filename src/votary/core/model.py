@@ -83,3 +83,19 @@ class BatchingModel(Model):
         if isinstance(outcomes[0], ModelError):
             raise outcomes[0]
         return outcomes[0]
+
+
+class Wrapper(BatchingModel):
+    """A model that adds to another, and passes for it."""
+
+    def __init__(self, model: Model) -> None:
+        self.prices, self.concurrency = model.prices, model.concurrency
+        self._model = model
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def can(self) -> Capabilities:
+        return self._model.can

@@ -9,6 +9,8 @@ from votary.core.errors import InputError, check_number
 Message = dict[str, Any]
 Prompt = str | Sequence[Mapping[str, Any]]
 
+DEFAULT_TEMPERATURE = 0.7
+
 SAMPLE = "sample"
 """The role of a request whose reply is a candidate response. Judges and steps have roles of their own."""
 

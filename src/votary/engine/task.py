@@ -11,8 +11,6 @@ from votary.core.sample import Message, Prices, Request, Sample
 from votary.core.score import Score
 from votary.stats.calibration import Calibration
 
-DEFAULT_TEMPERATURE = 0.7
-
 
 @dataclass(frozen=True, kw_only=True)
 class Task:

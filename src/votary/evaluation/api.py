@@ -61,9 +61,9 @@ def evaluate(
     Questions with under `min_samples` samples are left out. `prices` are for a million input and output tokens: one
     pair, or a pair for each file. The other options say how to read and grade, as the flags of `votary eval` do.
     """
-    sources, ks, least = _sources(files), _ks(k), check_whole("min_samples", min_samples)
+    sources, ks, least = sources_of(files), _ks(k), check_whole("min_samples", min_samples)
     runs = []
-    for source, each_prices in zip(sources, _prices_each(prices, len(sources)), strict=True):
+    for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
         info, questions = grade_pool(source, keep_texts=True, prices=each_prices, **options)
         runs.append(score(info, questions, ks=ks, min_samples=least, text_budget=TEXT_BUDGET // len(sources)))
     for run, label in zip(runs, _labels([run.file for run in runs]), strict=True):
@@ -71,7 +71,7 @@ def evaluate(
     return Evaluation(runs, [compare(run, runs[0]) for run in runs[1:]])
 
 
-def _sources(files: Any) -> Sequence[PoolSource]:
+def sources_of(files: Any) -> Sequence[PoolSource]:
     single = isinstance(files, str | PathLike | Mapping) or not isinstance(files, Iterable)
     items: list[Any] = [files] if single else list(files)
     if items and all(isinstance(item, Mapping) for item in items):
@@ -88,7 +88,7 @@ def _ks(k: int | Iterable[int] | str | None) -> list[int] | str | None:
     return sorted({check_whole("k", each) for each in listed}) or None
 
 
-def _prices_each(prices: Any, runs: int) -> list[Any]:
+def prices_each(prices: Any, runs: int) -> list[Any]:
     one_pair = not isinstance(prices, list | tuple) or any(isinstance(price, Real) for price in prices)
     pairs = [prices] if one_pair else list(prices)
     if len(pairs) not in (1, runs):

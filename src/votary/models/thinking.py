@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from votary.core.errors import ModelError
 from votary.core.loops import together
-from votary.core.model import BatchingModel, Capabilities, Deliver, Model
+from votary.core.model import Deliver, Model, Wrapper
 from votary.core.sample import SAMPLE, Message, Request, Sample, followed_by, with_token_counts
 
 EFFORT_TOKENS = {"low": 1024, "medium": 4096, "high": 16_384}
@@ -29,21 +29,13 @@ class Plan(NamedTuple):
     answer_tokens: int
 
 
-class Thinking(BatchingModel):
+class Thinking(Wrapper):
     """However many calls a sample takes, it is one Sample, and stays within its request's `max_tokens`."""
 
     def __init__(self, model: Model, *, plan: Plan, format_line: str, note: Callable[[str], None]) -> None:
-        self.prices, self.concurrency = model.prices, model.concurrency
-        self._model, self._plan, self._format_line, self._note = model, plan, format_line, note
+        super().__init__(model)
+        self._plan, self._format_line, self._note = plan, format_line, note
         self._setting_refused = False
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    @property
-    def can(self) -> Capabilities:
-        return self._model.can
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         if requests[0].role != SAMPLE:

@@ -127,7 +127,8 @@ class Policy:
         share = Share(self._slots, math.inf if chat.strategy is None else self.max_samples)
 
         def resolve(model: ModelLike) -> Model:
-            return share.of(offer.models.resolve(model) if chat.strategy is None else self._offered_model(model, main))
+            is_operators = chat.strategy is None or not isinstance(model, str) or model in _models_of(offer.verifier)
+            return share.of(offer.models.resolve(model) if is_operators else self._offered_model(str(model), main))
 
         for part in strategy.walk():  # Refuse before anything is spent.
             if part.model is not None:
@@ -151,11 +152,16 @@ class Policy:
         assert isinstance(server, Server)
         return server.sibling(name)
 
-    def _offered_model(self, name: ModelLike, main: Model) -> Model:
+    def _offered_model(self, name: str, main: Model) -> Model:
         offered = {**({} if self.passes_model_on else self._offered), main.name: main}
-        if not isinstance(name, str) or name not in offered:
+        if name not in offered:
             raise InputError(f"A request may use only this server's models. {unknown_name('model', name, offered)}")
         return offered[name]
+
+
+def _models_of(verifier: object) -> list[str]:
+    """The names of the models that a judge, or a panel of them, consults."""
+    return re.findall(r'\bmodel="?([^\s,)"]+)', str(verifier))
 
 
 def _suits_many_requests(model: Model) -> bool:

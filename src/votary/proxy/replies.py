@@ -56,9 +56,8 @@ def _ranked(result: Result) -> list[Sample]:
     """The response to show, then the other samples by their answer's place in the vote."""
     places = {answer: place for place, answer in enumerate(result.votes)}
     by_answer = sorted(result.samples, key=lambda sample: places.get(sample.answer or "", len(places)))
-    # Tool calls all have the same empty text, so the order by answer decides among them.
-    shown = next((sample for sample in by_answer if sample.text == result.text), None)
-    return [shown or Sample(result.text), *(sample for sample in by_answer if sample is not shown)]
+    shown = result.shown if result.shown and result.shown.text == result.text else Sample(result.text, draw=-1)
+    return [shown, *(sample for sample in by_answer if sample.draw != shown.draw)]
 
 
 def _choice(index: int, sample: Sample) -> dict[str, Any]:

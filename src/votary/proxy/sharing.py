@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from votary.core.errors import ModelError
 from votary.core.loops import together
-from votary.core.model import BatchingModel, Capabilities, Deliver, Model
+from votary.core.model import Deliver, Model, Wrapper
 from votary.core.sample import Request
 
 
@@ -62,18 +62,10 @@ class Share:
         return self._models[model]
 
 
-class _Shared(BatchingModel):
+class _Shared(Wrapper):
     def __init__(self, model: Model, share: Share) -> None:
-        self._model, self._share = model, share
-        self.prices = model.prices
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    @property
-    def can(self) -> Capabilities:
-        return self._model.can
+        super().__init__(model)
+        self._share = share
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         allowed = requests[: int(min(len(requests), self._share.calls))]

@@ -62,7 +62,7 @@ _SMALL_DIGITS: list[Rule] = [
 ]
 _TYPESETTING: list[Rule] = [
     ("\\\\", r"\\\\\[[\d.]+[a-z]{2}\]", r"\\\\"),
-    ("\\\\", r"\\\\(?=d?frac|sqrt|text|pi\b|infty|left|right|times|cdot)(?!.*\\end)", r"\\"),  # escaped twice
+    ("\\\\", r"\\\\(?=d?frac|sqrt|text|pi\b|infty|left|right|[bB]ig|times|cdot)(?!.*\\end)", r"\\"),  # escaped twice
     ("", r"(?<=\d)(?:\{,\}|,\\! ?|\\[,; ] ?|~)(?=\d{3}(?!\d))", "'"),
     ("{", r"(?<=\d)\{[,.]\}(?=\d)", "."),
     ("quad", r"(?<=[\d}]) ?\\q?quad ?(?=[a-z](?:_\w)? ?=)", ", "),
@@ -78,6 +78,8 @@ _TYPESETTING: list[Rule] = [
     ("%", r"\\%", "%"),
     ("\\", rf"{TEXT_COMMAND}\s*\{{", r"\\text{"),
     (r"\text", r"\\text\{([^a-zA-Z{}]*)\}", r" \1 "),
+    (r"\text", r"\\text\{((?:arc)?(?:sin|cos|tan|cot)h?|csc|log|ln|exp)\}", r"\\\1 "),
+    (".", r"(?<=\})\.(?=[])])", ""),  # the sentence's full stop, caught inside a bracket
 ]
 _MARKUP: list[Rule] = [
     ("<sup>", r"<sup>([^<]*)</sup>", r"^{\1}"),

@@ -12,8 +12,7 @@ from typing import Any
 from votary.core.display import counted
 from votary.core.errors import InputError, check_whole
 from votary.core.sample import Prices, Sample, estimate_tokens
-from votary.evaluation.api import _prices_each as prices_each
-from votary.evaluation.api import _sources as sources_of
+from votary.evaluation.api import prices_each, sources_of
 from votary.evaluation.grading import Graded, ReadOptions, grade_pool
 from votary.pools.files import open_seekable
 from votary.pools.pool import PoolInfo

@@ -34,6 +34,7 @@ class Connection:
         self._parts = parts
         self._key = key
         self._timeout = timeout
+        self._turnstile = PerLoop(lambda: asyncio.Semaphore(8))
         self._own_clients = PerLoop(self._open)
         # The SDK would retry a spent quota and miss an error inside a 200, so votary does the retrying.
         self._users_client = client.with_options(max_retries=0) if client else None
@@ -50,6 +51,9 @@ class Connection:
         import openai
 
         client = self._users_client or await self._own_clients.get().client()
+        # The SDK spends a millisecond on a request. Without this pause, a burst is all prepared before any is sent.
+        async with self._turnstile.get():
+            await asyncio.sleep(0)
         try:
             # One deadline for the whole reply: a busy server sends blank lines, which reset a read timeout.
             async with asyncio.timeout(self._timeout):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from votary.core.sample import Prices
+from votary.core.sample import DEFAULT_TEMPERATURE, Prices
 from votary.pools.columns import SAMPLE_FIELDS, cleaned
 from votary.pools.files import open_seekable
 from votary.pools.pool import PoolInfo, Recorded
@@ -26,7 +26,7 @@ def _questions(path: Path, info: PoolInfo) -> Iterator[Recorded | None]:
     with open_seekable(path) as file:
         log = RunLog(path, file)
         info.format, info.settings = "run log", log.header.get("settings", {})
-        info.model, info.temperature = info.settings.get("model"), info.settings.get("temperature")
+        info.model, info.temperature = info.settings.get("model"), _temperature_asked_for(info.settings)
         info.prices = Prices.checked(info.settings.get("prices"))
         info.stopped_early = bool(log.header.get("stops_early"))
         if log.torn:
@@ -34,6 +34,11 @@ def _questions(path: Path, info: PoolInfo) -> Iterator[Recorded | None]:
         yield None
         for entry in log:
             yield _recorded(entry, info)
+
+
+def _temperature_asked_for(settings: dict[str, Any]) -> float:
+    given = settings.get("temperature")
+    return 0 if settings.get("strategy") == "greedy" else DEFAULT_TEMPERATURE if given is None else given
 
 
 def _recorded(entry: Entry, info: PoolInfo) -> Recorded:

@@ -1,0 +1,29 @@
+"""Sharing a group of flags among commands."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+Command = Callable[..., None]
+
+
+def with_flags(group: Callable[..., object], parameter: str) -> Callable[[Command], Command]:
+    """Give a command the flags of `group` in place of its `parameter`, which receives what `group` returns."""
+
+    def decorate(command: Command) -> Command:
+        # A command may define one of the flags in its own way.
+        taken = inspect.signature(command).parameters
+        shared = {name: each for name, each in inspect.signature(group).parameters.items() if name not in taken}
+
+        @wraps(command)
+        def wrapped(**flags: Any) -> None:
+            command(**{parameter: group(**{name: flags.pop(name) for name in shared})}, **flags)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
+        every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+        wrapped.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        wrapped.__annotations__ = {each.name: each.annotation for each in every}
+        return wrapped
+
+    return decorate
