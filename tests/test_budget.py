@@ -47,6 +47,11 @@ def test_a_budget_is_not_spread_so_thin_that_every_sample_is_cut_off():
     assert (result.votes, result.flags) == ({"1": 3}, {"budget"})
 
 
+@pytest.mark.parametrize(("length", "budget", "votes"), [(17_000, 500_000, 29), (600, 1000, 1)])
+def test_long_samples_are_not_all_cut_off_by_the_first_wave(length, budget, votes):
+    assert votary.ask("?", model=writes(length), strategy="vote(n=32)", budget=budget).votes == {"1": votes}
+
+
 def test_only_a_vote_that_was_cut_short_is_flagged():
     def flags(strategy):
         return votary.ask("?", model=writes(10), strategy=strategy, budget=55, max_tokens=10).flags

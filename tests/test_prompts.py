@@ -98,6 +98,7 @@ def test_choices_are_listed_unless_the_question_lists_them():
         ({"model": None, "base_url": "http://127.0.0.1:9/v1"}, "model's name"),
         ({"model": 3}, "not a int"),
         ({"model": lambda request: None}, "returned None"),
+        ({"model": lambda request: votary.Sample("1", output_tokens="5")}, "whole number"),
         ({"timeout": 3}, "for a server"),
     ],
 )

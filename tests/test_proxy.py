@@ -249,6 +249,7 @@ def test_profiles_are_listed_and_chosen_as_models(proxy):
     [
         {"strategy": "vote(n=9)"},
         {"strategy": "cascade(vote(n=5), vote(n=5))"},
+        {"strategy": "cascade(vote(n=999), vote(n=none))"},
         {"budget": 1001},
         {"strategy": "vote(n=2, model=ollama/other)"},
         {"strategy": "cascade(greedy, route(hard=greedy(model='local//some/folder')))"},
@@ -267,6 +268,16 @@ def test_a_request_cannot_pass_the_ceilings_or_name_what_the_operator_did_not(pr
     with pytest.raises(openai.BadRequestError):
         proxy(model=model, max_samples=8, budget=1000).chat(extra_body={"votary": wish})
     assert model.requests == []
+
+
+def test_the_operators_cap_and_params_hold_for_every_call(proxy):
+    running = proxy(model=(model := answers(1)), max_tokens=50, params={"service_tier": "flex"})
+
+    running.chat(extra_body={"votary": {"strategy": "tree(width=1, branch=1, depth=2, step_tokens=9999)"}})
+    running.chat(service_tier="priority")
+
+    assert max(request.max_tokens for request in model.requests) == 50
+    assert model.requests[-1].params == {"service_tier": "flex"}
 
 
 def test_the_ceiling_also_holds_for_a_strategy_with_no_n(proxy):
@@ -314,6 +325,8 @@ def test_bad_requests_get_errors_in_openais_shape(proxy):
         (running.send('{"messages": [{"role": "user", "content": "?"}], "top_p": NaN}'), 400),
         (running.send({"messages": []}), 400),
         (running.send({"temperature": "hot"}), 400),
+        (running.send({"temperature": 10**400}), 400),
+        (running.send({"n_predict": 99_999}), 400),
         (running.send("[" * 100_000), 400),
         (running.send({"x": json.loads("[" * 70 + "]" * 70)}), 400),
         (running.send("{}", headers={"Content-Length": str(2**30)}), 413),

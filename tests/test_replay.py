@@ -135,3 +135,18 @@ def test_the_command_prints_the_contracts_json_and_marks_the_frontier(cli, tmp_p
     assert (full["strategy"], full["accuracy"], full["samples"], full["output_tokens"]) == ("vote(n=3)", 1, 3, 30)
     assert [each["frontier"] for each in (one, full, early)] == [True, False, True]
     assert "* vote(n=1)" in cli("replay", path, *specs).stdout
+
+
+def test_a_log_replays_under_its_own_budget(tmp_path):
+    votary.run(QUESTIONS, out=(log := tmp_path / "log"), model=answers(1, tokens=10), budget=50, max_tokens=10)
+
+    assert votary.replay(log).strategies[0].output_tokens == 50
+
+
+def test_a_log_of_several_models_replays_only_its_own_strategy(tmp_path):
+    strategy = votary.Cascade(votary.Vote(n=2), votary.Vote(n=3, model=answers(1)))
+    votary.run(QUESTIONS, out=(log := tmp_path / "log"), model=noisy, strategy=strategy, seed=1)
+
+    assert votary.replay(log, strategy=strategy).strategies[0].samples == len(records(log, "sample")) / 12
+    with pytest.raises(votary.InputError, match="mixes"):
+        votary.replay(log, strategy="vote(n=2)")

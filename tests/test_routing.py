@@ -61,6 +61,14 @@ def test_a_cascade_says_when_no_step_was_sure_and_keeps_what_it_has():
     assert (result.answer, result.flags) == ("1", {"unsure", "partial"})
 
 
+def test_a_step_that_the_budget_cut_to_one_sample_is_not_sure():
+    model = answers(1, 1, 1, 2, 2, 9, tokens=10)
+
+    result = votary.ask("?", model=model, strategy="cascade(vote(n=5), vote(n=9))", budget=60, max_tokens=10)
+
+    assert result.flags == {"budget", "unsure"}
+
+
 def test_steps_name_their_models_and_each_has_its_price(server):
     server.reply = lambda body: completion(body, content="I cannot tell." if body["model"] == "small" else None)
     options = {"base_url": server.url, "strategy": "cascade(vote(n=2, model=small), greedy(model=large))"}

@@ -251,3 +251,13 @@ def test_a_log_of_version_1_opens_and_goes_on(log):
     status = votary.run(QUESTIONS, out=log, model=Recorded(), strategy="vote(n=4)", max_tokens=48, seed=1)
 
     assert (status.logged, status.usage.samples, status.finished) == (6, 2, 2)
+
+
+@pytest.mark.parametrize("limit", [{"budget": 40}, {"total_budget": 40}])
+def test_failed_draws_get_only_what_is_left_of_a_budget(log, limit):
+    options = {"out": log, "strategy": "vote(n=8)", "max_tokens": 10, **limit}
+    votary.run(QUESTIONS[:1], model=says(OSError(), OSError(), *["Answer: 1"] * 6, tokens=10), **options)
+
+    status = votary.run(QUESTIONS[:1], model=answers(2, tokens=10), **options)
+
+    assert (status.finished, len(draws(log)), sum(records(log, "result")[-1]["votes"].values())) == (1, 4, 4)

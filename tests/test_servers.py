@@ -1,6 +1,7 @@
 """How servers differ and fail, played by a fake."""
 
 import asyncio
+import contextlib
 import subprocess
 import sys
 import threading
@@ -438,3 +439,31 @@ print(votary.ask("?", model="m", base_url="{server.url}").answer)
 
     assert done.stdout == "42\n"
     assert "nclosed" not in done.stderr
+
+
+@pytest.mark.parametrize("whole", [0, 1])
+def test_under_a_budget_a_reply_that_broke_off_is_spent_and_not_repeated(server, whole):
+    broken = completion({"n": 2}, finish_reason="insufficient_system_resource")
+    broken["choices"][:whole] = completion({})["choices"][:whole]
+    server.first = [broken]
+
+    with contextlib.suppress(votary.ModelError):
+        assert ask(server, n=2, budget=20, max_tokens=10).usage.output_tokens == 20
+
+    assert len(server.bodies) == 1
+
+
+def test_greedy_on_a_model_that_refuses_a_temperature_is_flagged(server):
+    server.reply = reasoning_model
+
+    assert votary.ask("?", model="m", base_url=server.url, strategy="greedy").flags == {"temperature_ignored"}
+
+
+def test_a_bad_request_that_mentions_choices_does_not_end_batching(server):
+    server.reply = lambda body: error(400, "Unknown field: choices") if "choices" in body else completion(body)
+    with pytest.raises(votary.ModelError):
+        ask(server, params={"choices": 1})
+
+    ask(server)
+
+    assert server.bodies[-1]["n"] == 6

@@ -1,9 +1,10 @@
 """Going on from what a run log holds."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain, count
 from typing import Any
 
 from votary import __version__
@@ -69,13 +70,25 @@ class QuestionJournal(Journal):
     """Writes one question's records, and gives back the draws that an earlier run made."""
 
     def __init__(
-        self, log: LogWriter, id: str, earlier: Entry | None, watch: Callable[[Sample | ModelError], None]
+        self,
+        log: LogWriter,
+        id: str,
+        earlier: Entry | None,
+        watch: Callable[[Sample | ModelError], None],
+        *,
+        budgeted: bool = False,
     ) -> None:
         self._log, self._id, self._watch = log, id, watch
         self._samples = {sample.draw: sample for sample in earlier.samples} if earlier else {}
         self._calls = earlier.calls if earlier else {}
         self._scores = earlier.scores if earlier else {}
         self._messages = earlier.messages if earlier else []
+        self._put_off = earlier.failed - self._samples.keys() if earlier and budgeted else set()
+
+    def draws(self) -> Iterator[int]:
+        """Under a budget, failed draws come after those that were paid for, so that they get only what is left."""
+        known = range(max(self._samples, default=-1) + 1)
+        return chain(sorted(known, key=self._put_off.__contains__), count(len(known)))
 
     def recall(self, request: Request) -> Sample | None:
         return self._samples.get(request.draw) if request.role == SAMPLE else self._calls.get(request_digest(request))
@@ -101,10 +114,10 @@ class QuestionJournal(Journal):
             about = {"draw": draw, "text": text_digest(text), "reusable": reusable}
             self._log.write("score", id=self._id, **about, **score_fields(score))
 
-    def record_question(self, question: Question, task: Task) -> None:
+    def record_question(self, question: Question, task: Task, **extras: Any) -> None:
         self._messages = task.messages
         present = {name: value for name, value in asdict(question).items() if value is not None}
-        self._log.write("question", **present, kind=task.kind.name, messages=task.messages)
+        self._log.write("question", **present, kind=task.kind.name, messages=task.messages, **extras)
 
     def record_result(self, result: Result) -> None:
         self._log.write("result", id=self._id, **result.to_dict())

@@ -188,7 +188,9 @@ class _Run:
         return replace(task, messages=earlier.messages) if earlier else task
 
     def _journal(self, question: Question, earlier: Entry | None) -> QuestionJournal:
-        return QuestionJournal(self._log, question.id, earlier, self._count_draw)
+        return QuestionJournal(
+            self._log, question.id, earlier, self._count_draw, budgeted=self._setup.sampling.is_budgeted
+        )
 
     def _count_draw(self, outcome: Sample | ModelError) -> None:
         self.status.count_draw(outcome)

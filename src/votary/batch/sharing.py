@@ -25,13 +25,13 @@ class Contender:
         self.claim = math.inf
         """Roughly the logarithm of the accuracy that a token would gain. Minus infinity once the vote is settled."""
         self._vote = vote
-        self._paid = {sample.draw for sample in logged}
+        self._paid = len(logged)
         self._race = Race(vote.n or math.inf)
         self._samples: list[Sample] = []
 
     async def catch_up(self) -> None:
-        """Count the next samples for as long as they are in the log."""
-        while self._race.standing.drawn in self._paid:
+        """Count the samples that are in the log, which the journal gives first."""
+        for _ in range(self._paid):
             await self._count_next(None)
 
     async def draw(self, cap: int | None, budget: Budget) -> None:
@@ -39,7 +39,6 @@ class Contender:
         sample = await self._count_next(cap)
         # The difference also holds a request that was abandoned, and may be billed.
         budget.charge(self.context.usage.output_tokens - before, SAMPLE, whole=bool(sample and not sample.cut_off))
-        await self.catch_up()
 
     def result(self) -> Result:
         self.context.note("The samples were shared out from a total budget.", flag=None if self._samples else "budget")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import cast
 
 
 class VotaryError(Exception):
@@ -22,7 +23,7 @@ class ModelError(VotaryError):
     """A request to a model failed for good.
 
     `fatal` means that further requests would fail too, as with a bad key.
-    `abandoned` means that votary stopped waiting, so the request may still be billed.
+    `abandoned` means that it timed out or broke off, so it may still be billed.
     `status` is the HTTP status that a server gave, or would give.
     """
 
@@ -51,11 +52,8 @@ def check_whole(name: str, value: object, *, least: int = 1, most: float = math.
 
 
 def check_number(name: str, value: object, *, least: float = 0, most: float = math.inf) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not (math.isfinite(value) and least <= float(value) <= most)
-    ):
+    # An integer may be too large for a float, and NaN fails every comparison.
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= cast(float, value) <= min(most, 1e308):
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
     return float(value)

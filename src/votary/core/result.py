@@ -26,7 +26,7 @@ FLAGS = {
     "partial": "Some requests failed, and the other samples voted.",
     "prompt_cut": "The server read far fewer tokens than the prompt holds. Raise its context length.",
     "seed_ignored": "The model takes no seed, so the samples will not repeat.",
-    "temperature_ignored": "The temperature that you gave had no effect.",
+    "temperature_ignored": "The temperature that was asked for had no effect.",
 }
 
 SHOWN_ANSWERS = 8

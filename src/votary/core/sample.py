@@ -40,6 +40,8 @@ class Request:
     params: Mapping[str, Any] = field(default_factory=dict)
     logprobs: bool = False
     role: str = SAMPLE
+    budgeted: bool = False
+    """Whether its cap is reserved from a budget, so that an attempt that may be billed must not be repeated."""
     optional: frozenset[str] = frozenset()
     """The settings that votary chose, not the user. A model that refuses one of these may leave it out."""
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 LARGEST_WAVE = 1024
-BLIND_CAP = 16_384
+BLIND_CAP = 65_536
 """The cap that is taken to be ample for a sample before any length is known."""
 
 
@@ -31,9 +31,9 @@ class Budget:
                 return Wave(1, self.left)  # Better one short sample than none.
             return Wave(min(most, self.left // max_tokens), max_tokens)
         if role not in self._longest:
-            # Half is kept back, in case the first sample runs away.
+            # A quarter is kept back, in case the first sample runs away.
             size = max(1, min(most, self.left // BLIND_CAP))
-            return Wave(size, max(1, self.left // max(size, min(most, 2))))
+            return Wave(size, self.left // size if size > 1 or most == 1 else self.left - self.left // 4)
         if self.left < self._longest_whole[role]:
             return Wave(0, None)  # The sample would probably be cut off, and so be wasted.
         ample = 2 * (self._longest_whole[role] or self._longest[role])

@@ -244,7 +244,7 @@ class Context:
     ) -> Request:
         temperature = self._sampling.temperature if temperature is None else temperature
         ours = {
-            "temperature": temperature is None,
+            "temperature": temperature is None or temperature != self._sampling.temperature,
             "seed": self._sampling.seed is None,
             "max_tokens": role == SAMPLE and max_tokens != self._sampling.max_tokens,
         }
@@ -255,5 +255,6 @@ class Context:
             params=params,
             logprobs=logprobs,
             role=role,
+            budgeted=self._sampling.is_budgeted,
             optional=frozenset(name for name, is_ours in ours.items() if is_ours),
         )

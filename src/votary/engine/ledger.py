@@ -36,7 +36,7 @@ class Ledger:
         self.seed = _first_seed(task, sampling.seed)
         self.budget = None if sampling.budget is None else Budget(sampling.budget)
         self._task, self._models, self._sampling, self._journal = task, models, sampling, journal
-        self._next_sample = self._next_call = 0
+        self._draws, self._next_call = journal.draws(), 0
         self._failures: dict[Model, int] = {}
         self._one_wave = asyncio.Lock()
 
@@ -68,8 +68,7 @@ class Ledger:
 
     def enter(self, sample: Sample) -> Sample:
         """Number and log a sample that was put together from calls, which have been paid for."""
-        request = Request(self._task.messages, draw=self._next_sample)
-        self._next_sample += 1
+        request = Request(self._task.messages, draw=next(self._draws))
         sample = with_answer(updated(sample, draw=request.draw), self._task.kind, strict=self._sampling.strict)
         if self._journal.recall(request) != sample:
             self._journal.record(request, sample)
@@ -82,8 +81,7 @@ class Ledger:
         for place in range(start, start + wave.size):
             request = template(place)
             if request.role == SAMPLE:
-                draw, seed = self._next_sample, self.seed + self._next_sample
-                self._next_sample += 1
+                seed = self.seed + (draw := next(self._draws))
             else:
                 draw, seed = self._next_call, self.seed - 1 - self._next_call
                 self._next_call += 1
@@ -108,10 +106,8 @@ class Ledger:
             await model.sample_all(fresh, deliver)
             if any(request.draw not in ended for request in fresh):
                 raise VotaryError(f"{model.name}.sample_all returned before it had delivered every request.")
-        # A timeout gets one more try, but not under a budget, where the first try has used up its reservation.
-        if not (self.budget or self._sampling.total_budget) and (
-            late := [request for request in fresh if _abandoned(ended[request.draw])]
-        ):
+        # An abandoned request gets one more try, except under a budget, where it has used up its reservation.
+        if late := [request for request in fresh if _abandoned(ended[request.draw]) and not request.budgeted]:
             self._charge_unseen(late, list(ended.values()), prices)
             await model.sample_all(late, deliver)
 

@@ -1,7 +1,8 @@
 """What a Context is given: the question, how to sample it, and who is told of each draw."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from votary.core.errors import ModelError
@@ -39,6 +40,10 @@ class Sampling:
     total_budget: int | None = None
     """That of the batch, which shares it out itself."""
 
+    @property
+    def is_budgeted(self) -> bool:
+        return bool(self.budget or self.total_budget)
+
 
 @dataclass(frozen=True)
 class Models:
@@ -66,6 +71,10 @@ class Trust:
 
 class Journal:
     """Hears of each draw as it ends, and may know a draw already. This one does neither."""
+
+    def draws(self) -> Iterator[int]:
+        """The draw indices of the samples, in the order in which they are to be taken."""
+        return count()
 
     def recall(self, request: Request) -> Sample | None:
         """The sample that an earlier run drew for this request."""

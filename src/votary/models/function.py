@@ -39,7 +39,10 @@ class Function(Model):
         if isinstance(reply, str):
             return Sample(reply)
         if isinstance(reply, Sample):
-            return reply
+            for name in ("output_tokens", "input_tokens"):
+                check_whole(f"A Sample's {name}", getattr(reply, name) or 0, least=0)
+            if isinstance(reply.text, str | None):  # An API's null content is a sample with no answer.
+                return replace(reply, text=reply.text or "")
         raise InputError(f"A model function returns a str or a votary.Sample, but {self.name} returned {reply!r:.80}.")
 
     async def _call(self, request: Request) -> object:

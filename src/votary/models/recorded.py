@@ -38,8 +38,7 @@ class Recorded(BatchingModel):
             if (sample := next(self._samples, None)) is None:
                 raise NotRecorded(f"it needs more than the {self._used:,} samples that {self.name} holds")
             self._used += 1
-            if "temperature" not in request.optional:
-                self.temperatures.add(request.temperature)
+            self.temperatures.add(request.temperature)
             if self._prompt_tokens:
                 sample = updated(sample, input_tokens=self._prompt_tokens if request is requests[0] else 0)
             deliver(request, _within(sample, request.max_tokens))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from votary.core.errors import InputError
-from votary.core.sample import Message, Request, Sample, updated
+from votary.core.sample import SAMPLE, Message, Request, Sample, updated
 from votary.core.score import Score
 from votary.pools.questions import Question
 
@@ -67,6 +67,8 @@ class Entry:
     """Replies to judges and steps, by the digest of their request. They never enter a pool."""
     result: dict[str, Any] | None = None
     """None until the question is finished under the log's latest settings."""
+    failed: set[int] = field(default_factory=set, kw_only=True)
+    """The draws that have failed at some time."""
     scores: dict[str, Score] = field(default_factory=dict)
     """Those that need not be worked out again, by the digest of their text."""
 
@@ -96,7 +98,7 @@ class RunLog:
 
     def entry(self, question_id: str) -> Entry:
         latest: dict[str, Any] = {}
-        samples, calls, scores, result = {}, {}, {}, None
+        samples, calls, scores, failed, result = {}, {}, {}, set(), None
         for offset in self._offsets[question_id]:
             self._file.seek(offset)
             record = json.loads(self._file.readline())
@@ -107,6 +109,8 @@ class RunLog:
                     samples[record["draw"]] = _sample(record)
                 case "call":
                     calls[record["request"]] = _sample(record)
+                case "failure" if record.get("role") == SAMPLE:
+                    failed.add(record["draw"])
                 case "score":
                     if (draw := record.get("draw")) in samples:
                         samples[draw] = updated(samples[draw], score=record["score"])
@@ -116,7 +120,7 @@ class RunLog:
                     result = record
         question = Question(**{name: latest[name] for name in _QUESTION_FIELDS if name in latest})
         in_order = [samples[draw] for draw in sorted(samples)]
-        return Entry(question, latest["kind"], latest["messages"], in_order, calls, result, scores)
+        return Entry(question, latest["kind"], latest["messages"], in_order, calls, result, scores, failed=failed)
 
     def _scan(self) -> None:
         self._file.seek(0)

@@ -18,6 +18,9 @@ MOST_CONTAINERS = 200_000
 BODY_SECONDS = 30
 
 _WISHES = ("strategy", "kind", "budget")
+# Some servers and gateways read these as another count, cap or destination, which would get round the operator's.
+_OVERRIDES = {"best_of", "n_cmpl", "n_predict", "num_predict", "max_new_tokens", "max_output_tokens"}
+_OVERRIDES |= {"models", "fallbacks", "api_base", "base_url", "api_key"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +47,10 @@ class Chat:
         wishes = {name: value for name, value in _take(fields, "votary", dict, {}).items() if value is not None}
         if unknown := wishes.keys() - set(_WISHES):
             raise unknown_name("field of `votary`", min(unknown), _WISHES)
+        if barred := min(fields.keys() & _OVERRIDES, default=None):
+            raise Refusal(
+                400, f"This proxy does not pass `{barred}` on. Use `model`, `n` or `max_tokens`.", param=barred
+            )
         if not (messages := _take(fields, "messages", list)):
             raise Refusal(400, "`messages` must hold at least one message.", param="messages")
 

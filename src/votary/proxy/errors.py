@@ -11,7 +11,7 @@ RETRY_SECONDS = 1
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 # An upstream 401 is the operator's to mend, and a client that saw it would doubt its own key.
-_FROM_UPSTREAM = {400: 400, 404: 404, 413: 413, 422: 400, 429: 429}
+_FROM_UPSTREAM = {400: 400, 404: 404, 413: 413, 422: 400, 429: 429, 504: 504}
 
 
 class Json(JSONResponse):
@@ -35,7 +35,7 @@ class Refusal(Exception):
             return cls(400, str(error))
         if not isinstance(error, ModelError):
             return None
-        status = 504 if error.abandoned else _FROM_UPSTREAM.get(error.status or 0, 502)
+        status = _FROM_UPSTREAM.get(error.status or 0, 502)
         if status == 429 and error.fatal:
             status = 502  # A spent quota, which no retry will mend.
         return cls(status, str(error), code="model_not_found" if status == 404 else "upstream_error")

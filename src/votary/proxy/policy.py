@@ -98,7 +98,7 @@ class Policy:
         offer = self.named.get(chat.model or "", self.default)
         main = self._main_model(chat, offer)
         strategy = offer.strategy if chat.strategy is None else resolve_strategy(chat.strategy)
-        if chat.strategy is not None and (strategy.most_samples or 0) > self.max_samples:
+        if chat.strategy is not None and max(part.most_samples or 0 for part in strategy.walk()) > self.max_samples:
             raise Refusal(400, f"This server allows {self.max_samples} samples a request. Lower n.", param="votary")
         if chat.n > self.max_samples:
             raise Refusal(400, f"This server allows {self.max_samples} choices a request. Lower n.", param="n")
@@ -122,9 +122,9 @@ class Policy:
             max_tokens=min(filter(None, [chat.max_tokens, offer.sampling.max_tokens]), default=None),
             budget=chat.budget or offer.sampling.budget,
             seed=offer.sampling.seed if chat.seed is None else chat.seed,
-            params={**offer.sampling.params, **_params_for(main, chat.params)},
+            params={**_params_for(main, chat.params), **offer.sampling.params},
         )
-        share = Share(self._slots, math.inf if chat.strategy is None else self.max_samples)
+        share = Share(self._slots, math.inf if chat.strategy is None else self.max_samples, offer.sampling.max_tokens)
 
         def resolve(model: ModelLike) -> Model:
             is_operators = chat.strategy is None or not isinstance(model, str) or model in _models_of(offer.verifier)

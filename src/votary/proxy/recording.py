@@ -28,6 +28,7 @@ class Recorder:
     def __init__(self, log: LogWriter, setup: Setup, full_share: float) -> None:
         self._log: LogWriter | None = log
         self._full_share = full_share
+        self._settings = setup.settings()
         self._n = 0
         if full_share:
             if not isinstance(setup.strategy, Vote) or setup.strategy.n is None:
@@ -50,11 +51,11 @@ class Recorder:
             full = elect(result.samples, plan.task.kind)
             result = replace(full, flags=full.flags | (result.flags & {"budget", "partial"}), usage=result.usage)
         is_plain = len(chat.messages) == 1 and isinstance(chat.messages[0].get("content"), str)
+        question = Question(id=id, question=plan.task.question if is_plain else chat.messages)
+        own = {name: value for name, value in plan.setup.settings().items() if value != self._settings[name]}
         journal = QuestionJournal(self._log, id, None, lambda _: None)
         try:
-            journal.record_question(
-                Question(id=id, question=plan.task.question if is_plain else chat.messages), plan.task
-            )
+            journal.record_question(question, plan.task, **({"settings": own} if own else {}))
             for request, outcome in draws.outcomes:
                 journal.record(request, outcome)
             journal.record_result(result)

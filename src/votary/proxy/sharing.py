@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from votary.core.errors import ModelError
 from votary.core.loops import together
 from votary.core.model import Deliver, Model, Wrapper
-from votary.core.sample import Request
+from votary.core.sample import Request, updated
 
 
 class FairSlots:
@@ -51,9 +51,10 @@ class FairSlots:
 class Share:
     """One request's claim on the upstream: its place in the turns, and the calls that it may still make."""
 
-    def __init__(self, slots: FairSlots, calls: float) -> None:
+    def __init__(self, slots: FairSlots, calls: float, max_tokens: int | None) -> None:
         self.slots = slots
         self.calls = calls
+        self.max_tokens = max_tokens
         self._models: dict[Model, Model] = {}
 
     def of(self, model: Model) -> Model:
@@ -72,6 +73,8 @@ class _Shared(Wrapper):
         self._share.calls -= len(allowed)
         for request in requests[len(allowed) :]:
             deliver(request, ModelError("The proxy's ceiling on samples was reached.", fatal=True, status=400))
+        if ceiling := self._share.max_tokens:  # Judges and steps set caps of their own.
+            allowed = [updated(each, max_tokens=min(each.max_tokens or ceiling, ceiling)) for each in allowed]
 
         async def send(batch: Sequence[Request]) -> None:
             async with self._share.slots.slot(self._share):

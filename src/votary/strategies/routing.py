@@ -169,6 +169,8 @@ class Cascade(Strategy):
     def _doubt(self, step: Strategy, result: Result, *, is_last: bool) -> str | None:
         if result.answer is None:
             return "it gives no answer"
+        if len(result.samples) == 1 and isinstance(step, Vote) and step.n != 1:
+            return "only one of its samples came"
         if "tie" in result.flags:
             return "the vote is tied"
         if result.agreement < self.min_agreement:

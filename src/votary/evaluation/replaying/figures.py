@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -160,7 +161,12 @@ class Replay:
             "table": section.tables[0]._asdict(),
             "findings": [*findings, *section.findings],
         }
-        return page(f"Strategies on {section.title}", data, body="replay.html", scripts=["replay.js"])
+        return page(
+            f"Strategies on {' and '.join(PurePath(file).name for file in self.files)}",
+            data,
+            body="replay.html",
+            scripts=["replay.js"],
+        )
 
     def section(self, *, mark_frontier: bool = True) -> Section:
         columns = {"samples": "samples", "tokens": "output_tokens", "cost": "cost", "rounds": "rounds"}

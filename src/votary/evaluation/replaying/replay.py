@@ -1,8 +1,9 @@
 """Running real strategies on recorded samples."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -76,11 +77,23 @@ def replay(
     if (budget or max_tokens) and not recording.has("output_tokens"):
         raise InputError("A budget or a cap needs the samples' output tokens, and the file does not give them.")
     strategies = strategies or _presets(recording)
+    if (logged := recording.infos[0].settings).get("budget") and not budget:  # Or the log could not replay itself.
+        sampling = replace(sampling, budget=logged["budget"], max_tokens=max_tokens or logged.get("max_tokens"))
+        recording.notes.append(f"The log's own budget of {counted(logged['budget'], 'token')} applies.")
 
     count = _orders(orders, recording)
     _check_drawn_alike(strategies, recording)
     trust = profile.trust if profile else Trust()
-    player = _Player(strategies, recording.names, recording.prices, _score_type(recording), sampling, trust, count)
+    player = _Player(
+        strategies,
+        recording.names,
+        {} if _mixes_models(recording) else recording.prices,
+        _score_type(recording),
+        sampling,
+        trust,
+        count,
+        _mixes_models(recording),
+    )
     play = partial(_play, player)
     # The user's own objects stay in the user's process.
     is_portable = all(isinstance(spec, str) for spec in specs) and not isinstance(options.get("kind"), Kind)
@@ -119,9 +132,18 @@ def _score_type(recording: Recording) -> type[float] | None:
     return None if not scores else bool if scores <= {0, 1} else float
 
 
+def _mixes_models(recording: Recording) -> bool:
+    return recording.infos[0].stopped_early and bool(
+        re.search(r"\(.*\(.*\bmodel=", recording.infos[0].settings.get("strategy", ""))
+    )
+
+
 def _check_drawn_alike(strategies: list[Strategy], recording: Recording) -> None:
+    logged = recording.infos[0].settings.get("strategy")
     for strategy in strategies:
-        if strategy.alters_samples and str(strategy) != recording.infos[0].settings.get("strategy"):
+        if _mixes_models(recording) and str(strategy) != logged:
+            raise InputError(f"This log mixes the samples of several models, so it replays only its own {logged}.")
+        if strategy.alters_samples and str(strategy) != logged:
             raise InputError(
                 f"Cannot replay {strategy}: it changes what the model is asked, and these samples were drawn in "
                 "another way. Record it with votary run, and compare the two logs with votary eval."
@@ -149,6 +171,8 @@ class _Player:
     sampling: Sampling
     trust: Trust
     orders: int
+    is_mixed: bool
+    """Whether the one recording serves every model, in the order in which they drew."""
 
     async def play(self, case: Case) -> tuple[Floats, bool]:
         """A Trial for each strategy and order, and whether a sample stood in for a greedy one."""
@@ -173,7 +197,7 @@ class _Player:
                     name: Recorded(name, pool, places, has_scores=bool(self.scores))
                     for name, pool, places in zip(self.names, pools, order, strict=True)
                 }
-                models = Models(recorded[self.names[0]], partial(_recording_of, recorded), self.prices)
+                models = Models(recorded[self.names[0]], partial(_recording_of, recorded, self.is_mixed), self.prices)
                 context = Context(task, models, self.sampling, self.trust, journal)
                 try:
                     result = context.conclude(await context.solve(strategy))
@@ -189,7 +213,9 @@ def _play(player: _Player, case: Case) -> tuple[Floats, bool]:
     return wait_for(player.play(case))
 
 
-def _recording_of(recorded: dict[str, Recorded], model: ModelLike) -> Model:
+def _recording_of(recorded: dict[str, Recorded], is_mixed: bool, model: ModelLike) -> Model:
+    if is_mixed:
+        return next(iter(recorded.values()))
     name = model if isinstance(model, str) else getattr(model, "name", None) or getattr(model, "__name__", "")
     if name in recorded:
         return recorded[name]

@@ -100,7 +100,7 @@ def _course(pool: Graded, order: list[int], votes: list[Vote], credit: Mapping[A
     credit = credit if credit is not None else {leaders[-1]: 1.0}
     tokens, cost = list(accumulate(lengths)), list(accumulate(costs))
 
-    support = {group: count / len(pool) for group, count in Counter(pool.groups).items()}
+    support: dict[Any, float] = {group: count / len(pool) for group, count in Counter(pool.groups).items()}
 
     trials = []
     for vote in votes:

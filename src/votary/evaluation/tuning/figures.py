@@ -50,9 +50,10 @@ class Tuning:
 
         price = explored.price
         spent = getattr(ours, price) / (getattr(full, price) or 1)
+        change = [-100 * each + 0.0 for each in (loss.value, loss.high, loss.low)]
         findings = [
             f"{profile.strategy} spends {spent:.0%} of the full vote's {price.replace('_', ' ')}, "
-            f"and loses {100 * loss.value:.2f} points ({100 * loss.low:.2f} to {100 * loss.high:.2f})."
+            "and changes the accuracy by {:+.2f} points ({:+.2f} to {:+.2f}).".format(*change)
         ]
         if target_error is not None:
             wrong = 1 - (ours.accuracy or 0) / ours.answered

@@ -59,6 +59,8 @@ def as_asked(provider: Provider, request: Request, sample: Sample) -> Sample:
         "temperature": provider.temperature == "ignored_when_thinking" and bool(sample.reasoning),
     }
     flags = {f"{name}_ignored" for name, was in ignored.items() if was and name not in request.optional}
+    if provider.temperature == "refused" and request.temperature == 0:  # A greedy sample was asked for.
+        flags.add("temperature_ignored")
     text = sample.text.removeprefix(_prefix(request)) if provider.prefix == "repeated" else sample.text
     return replace(sample, text=text, flags=sample.flags | flags)
 

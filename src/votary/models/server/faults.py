@@ -90,6 +90,10 @@ class TimedOut(Fault):
     """The reply took too long. The server may have written, and billed, all of it."""
 
 
+class BrokenOff(Fault):
+    """The reply ended before the model did. What was written may be billed."""
+
+
 def describe(fault: Fault, *, detail: str, model: str, url: str, key_variable: str) -> str:
     """The cause of a failure and its fix. `detail` is the server's own account, free of keys."""
     if isinstance(fault, Unreachable):

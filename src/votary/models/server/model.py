@@ -16,7 +16,7 @@ from votary.core.model import BatchingModel, Capabilities, Deliver
 from votary.core.sample import Prices, Request
 from votary.models.server import dialect
 from votary.models.server.connection import Connection
-from votary.models.server.faults import Fault, TimedOut, Unreachable, describe
+from votary.models.server.faults import BrokenOff, Fault, TimedOut, Unreachable, describe
 from votary.models.server.providers import Provider, address, identify
 from votary.models.server.replies import Reply, read_reply
 
@@ -129,6 +129,8 @@ class Server(BatchingModel):
         for request, sample in zip(batch, reply.samples, strict=False):
             if sample:
                 deliver(request, dialect.as_asked(self.provider, request, sample))
+            elif request.budgeted:
+                self._fail([request], deliver, BrokenOff("a choice ended with no finish reason, or with an error"))
             else:
                 missing.append(request)
         if len(missing) == len(batch):  # Only choices that were not asked for came whole.
@@ -139,13 +141,17 @@ class Server(BatchingModel):
 
     async def _fill_singly(self, batch: Sequence[Request], deliver: Deliver, fault: Fault) -> None:
         """A batch was turned down. If the server does not say that `n` was why, one request finds out."""
-        if not dialect.objects_to_n(fault):
+        blames_n = dialect.objects_to_n(fault)
+        if not blames_n:
             first, *batch = batch
             if again := await self._fill([first], deliver):
                 return self._fail(batch, deliver, again)
-        if fault.refused or dialect.objects_to_n(fault):
-            self._learn(n=1)
-        return await together(self._fill([request], deliver) for request in batch)
+
+        async def single(request: Request) -> None:
+            if not await self._fill([request], deliver) and (fault.refused or blames_n):
+                self._learn(n=1)
+
+        return await together(map(single, batch))
 
     async def _complete(self, request: Request, n: int) -> Reply:
         """One completion, reworded where the server objects to a setting that votary is free to change."""
@@ -155,7 +161,9 @@ class Server(BatchingModel):
                 replace(self.provider, **lessons), self._model, request, n=n, stream=self._stream
             )
             try:
-                reply = await self._post("/chat/completions", body, partial(read_reply, request=request))
+                reply = await self._post(
+                    "/chat/completions", body, partial(read_reply, request=request), budgeted=request.budgeted
+                )
             except Fault as fault:
                 if not fault.refused:
                     raise
@@ -172,7 +180,7 @@ class Server(BatchingModel):
                 self._learn(**lessons)
                 return reply
 
-    async def _post(self, path: str, body: dict[str, Any], read: Callable[[str], T]) -> T:
+    async def _post(self, path: str, body: dict[str, Any], read: Callable[[str], T], *, budgeted: bool = False) -> T:
         # The slot is held through the waits, so a server that is struggling gets fewer requests.
         async with self._slots.get():
             attempt = 0
@@ -180,7 +188,7 @@ class Server(BatchingModel):
                 try:
                     reply = read(await self._connection.request(path, body))
                 except Fault as fault:
-                    if (wait := self._wait_after(fault, attempt)) is None:
+                    if _may_be_billed(fault, budgeted) or (wait := self._wait_after(fault, attempt)) is None:
                         raise
                     await asyncio.sleep(wait)
                     attempt += 1
@@ -192,8 +200,7 @@ class Server(BatchingModel):
         """The seconds until the next attempt, or None to give up."""
         # A server that has answered before may be restarting. One that never has is most likely not there.
         retries = min(self._retries, 1) if isinstance(fault, Unreachable) and not self._has_answered else self._retries
-        # Another try after a timeout may be billed twice, so the Context decides on that one.
-        if attempt >= retries or not fault.passing or isinstance(fault, TimedOut):
+        if attempt >= retries or not fault.passing:
             return None
         if fault.wait is not None:
             return fault.wait * random.uniform(1, 1.1) if fault.wait <= LONGEST_WAIT else None
@@ -209,7 +216,10 @@ class Server(BatchingModel):
 
     def _error(self, fault: Fault) -> ModelError:
         fatal = fault.fatal or isinstance(fault, Unreachable)
-        return ModelError(self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut), status=fault.status)
+        status = 504 if isinstance(fault, TimedOut) else fault.status
+        return ModelError(
+            self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut | BrokenOff), status=status
+        )
 
     def _explain(self, fault: Fault) -> str:
         detail = self._connection.without_secrets(str(fault))
@@ -223,6 +233,11 @@ def _read_json(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         raise Fault(f"the reply is not JSON: {text.strip()[:200] or 'it is empty'}") from None
+
+
+def _may_be_billed(fault: Fault, budgeted: bool) -> bool:
+    """Whether to leave another try to the Context, which keeps the accounts."""
+    return isinstance(fault, TimedOut) or (isinstance(fault, BrokenOff) and budgeted)
 
 
 def _batches(requests: Sequence[Request], most: int) -> Iterator[list[Request]]:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from votary.core.sample import Request, Sample, text_of
-from votary.models.server.faults import Fault
+from votary.models.server.faults import BrokenOff, Fault
 
 # With these reasons, or with none, the server died or gave up. The text is not the model's whole reply.
 _BROKEN_ENDINGS = (None, "", "error", "abort", "aborted", "insufficient_system_resource")
@@ -28,7 +28,7 @@ def read_reply(text: str, request: Request) -> Reply:
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Fault(f"the reply is not a chat completion: {text.strip()[:2000] or 'it is empty'}") from None
     if not any(reply.samples):
-        raise Fault("the reply ended with no finished choice")
+        raise (BrokenOff if reply.samples else Fault)("the reply ended with no finished choice")
     return reply
 
 
