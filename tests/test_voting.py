@@ -265,3 +265,11 @@ def test_a_notebook_shows_model_text_as_text():
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "<img" not in page
+
+
+def test_a_request_for_json_is_voted_on_by_value():
+    model = says('{"a": 2}', '{"a": 1, "b": 2}', 'Here: {"b": 2.0, "a": 1}')
+
+    result = votary.ask("?", model=model, strategy="vote(n=3)", params={"response_format": {"type": "json_object"}})
+
+    assert result.votes == {'{"a": 1, "b": 2}': 2, '{"a": 2}': 1}

@@ -29,7 +29,7 @@ _STATES_A_FORMAT = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_STRUCTURED = ("tools", "functions", "guided_json", "guided_choice", "structured_outputs", "json_schema", "grammar")
+_STRUCTURED = ("tools", "functions", "guided_choice", "structured_outputs", "grammar")
 
 
 def as_messages(prompt: Prompt) -> list[Message]:
@@ -62,11 +62,15 @@ def as_question(prompt: str | list[Message]) -> str:
     return prompt if isinstance(prompt, str) else question_of(prompt)
 
 
-def wants_structure(params: Mapping[str, Any]) -> bool:
-    """Whether the request is for a tool call or for JSON, which a format line would break."""
+def wants_json(params: Mapping[str, Any]) -> bool:
     response_format = params.get("response_format")
-    is_json = isinstance(response_format, Mapping) and response_format.get("type") != "text"
-    return is_json or any(params.get(name) for name in _STRUCTURED)
+    is_standard = isinstance(response_format, Mapping) and response_format.get("type") != "text"
+    return is_standard or bool(params.get("guided_json") or params.get("json_schema"))
+
+
+def wants_structure(params: Mapping[str, Any]) -> bool:
+    """Whether the request is for a tool call, JSON or a grammar, which a format line would break."""
+    return wants_json(params) or any(params.get(name) for name in _STRUCTURED)
 
 
 @dataclass(frozen=True, kw_only=True)

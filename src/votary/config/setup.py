@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 from votary.answers import resolve_kind
 from votary.config.models import resolve_models
 from votary.config.profiles import Profile
-from votary.config.prompts import Framing, as_messages, check_json, question_of, wants_structure
+from votary.config.prompts import Framing, as_messages, check_json, question_of, wants_json, wants_structure
 from votary.config.specs import resolve_strategy
 from votary.config.verifiers import resolve_verifier
 from votary.core.errors import InputError, check_number, check_whole, unknown_name
@@ -118,7 +118,8 @@ class Setup:
     ) -> Task:
         messages = as_messages(prompt)
         question = question_of(messages)
-        kind = resolve_kind("code" if tests and self.kind == "auto" else self.kind, question=question, choices=choices)
+        implied = "code" if tests else "json" if wants_json(self.sampling.params) else "auto"
+        kind = resolve_kind(implied if self.kind == "auto" else self.kind, question=question, choices=choices)
         return Task(
             id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind, tests=tests
         )

@@ -21,7 +21,7 @@ from votary.core.kind import Reading
 from votary.core.model import Model, ModelLike
 from votary.engine.task import Models, Task
 from votary.models.local import Local
-from votary.models.server import Server
+from votary.models.server import Provider, Server
 from votary.proxy.chat import Chat
 from votary.proxy.errors import Refusal
 from votary.proxy.sharing import FairSlots, Share
@@ -70,10 +70,8 @@ class Policy:
         if profiles and not (options.get("strategy") or options.get("profile")):
             options["profile"] = next(iter(profiles.values()))
 
-        concurrency = options.get("concurrency")
-        if concurrency is None and _suits_many_requests(
-            Setup.of(options, default_strategy=DEFAULT_STRATEGY).models.main
-        ):
+        main = Setup.of(options, default_strategy=DEFAULT_STRATEGY).models.main
+        if options.get("concurrency") is None and _suits_many_requests(main):
             options["concurrency"] = DEFAULT_CONCURRENCY
         self.default = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
         self.named = {
@@ -166,7 +164,7 @@ def _models_of(verifier: object) -> list[str]:
 
 def _suits_many_requests(model: Model) -> bool:
     """Servers for one user, such as Ollama, have a lower limit in the provider table."""
-    return isinstance(model, Server) and model.concurrency == type(model.provider)().concurrency
+    return isinstance(model, Server) and model.concurrency == Provider.concurrency
 
 
 def _params_for(model: Model, params: dict[str, Any]) -> dict[str, Any]:
@@ -179,12 +177,8 @@ def _suited(setup: Setup, chat: Chat) -> tuple[Setup, Intent]:
     """Choose the kind, and add the automatic instruction only where it would neither break nor spoil the reply."""
     params, question = setup.sampling.params, question_of(chat.messages)
     is_structured = wants_structure(params)
-    if is_structured and chat.kind in (None, "auto"):
-        uses_tools = params.get("tools") and params.get("tool_choice") != "none"
-        setup = replace(
-            setup,
-            kind=_Action() if uses_tools else Json() if wants_structure({**params, "tools": None}) else setup.kind,
-        )
+    if params.get("tools") and params.get("tool_choice") != "none" and chat.kind in (None, "auto"):
+        setup = replace(setup, kind=_Action())
 
     is_told = chat.strategy or setup.kind != "auto" or not setup.strategy.asks_for_answer
     if is_structured or is_told or sign_of_reasoning(question):

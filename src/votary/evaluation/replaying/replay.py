@@ -1,9 +1,8 @@
 """Running real strategies on recorded samples."""
 
-import math
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -11,29 +10,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from votary.config.profiles import Profile
-from votary.config.prompts import question_of
 from votary.config.specs import resolve_strategy
 from votary.core.display import counted
-from votary.core.errors import InputError, check_whole, unknown_name
-from votary.core.kind import Kind, Reading
-from votary.core.loops import wait_for
-from votary.core.model import Model, ModelLike
-from votary.core.sample import SAMPLE, Prices, Request, Sample
-from votary.engine.context import Context
+from votary.core.errors import InputError, check_whole
+from votary.core.kind import Kind
 from votary.engine.strategy import Strategy
-from votary.engine.task import Journal, Models, Sampling, Task, Trust
+from votary.engine.task import Sampling, Trust
 from votary.evaluation import workers
-from votary.evaluation.grading import Graded, ReadOptions
-from votary.evaluation.replaying.cases import Case, Recording, credit_by_group, read_recording
-from votary.evaluation.replaying.figures import Figures, Replay, Trial
-from votary.models.recorded import NotRecorded, Recorded
+from votary.evaluation.grading import ReadOptions
+from votary.evaluation.replaying.cases import Recording, read_recording
+from votary.evaluation.replaying.figures import Figures, Replay
+from votary.evaluation.replaying.player import Player, play_now
 from votary.pools.importers import File
-from votary.pools.runlog import request_digest
-from votary.stats.intervals import Floats
 
 TRIALS = 6000
-_FEWER_WHEN_UNANIMOUS = 8
-"""Where every sample agrees, the order changes only the tokens, so an eighth of the orders will do."""
 
 
 def replay(
@@ -84,7 +74,7 @@ def replay(
     count = _orders(orders, recording)
     _check_drawn_alike(strategies, recording)
     trust = profile.trust if profile else Trust()
-    player = _Player(
+    player = Player(
         strategies,
         recording.names,
         {} if _mixes_models(recording) else recording.prices,
@@ -94,7 +84,7 @@ def replay(
         count,
         _mixes_models(recording),
     )
-    play = partial(_play, player)
+    play = partial(play_now, player)
     # The user's own objects stay in the user's process.
     is_portable = all(isinstance(spec, str) for spec in specs) and not isinstance(options.get("kind"), Kind)
     played = (
@@ -159,125 +149,3 @@ def _orders(orders: int | None, recording: Recording) -> int:
         )
     recording.notes.append("A stopping rule or a budget chose this log's samples, so they keep their recorded order.")
     return 0
-
-
-@dataclass(frozen=True)
-class _Player:
-    strategies: list[Strategy]
-    names: list[str]
-    prices: dict[str, Prices]
-    scores: type[float] | None
-    """Whether the recorded scores are degrees or verdicts."""
-    sampling: Sampling
-    trust: Trust
-    orders: int
-    is_mixed: bool
-    """Whether the one recording serves every model, in the order in which they drew."""
-
-    async def play(self, case: Case) -> tuple[Floats, bool]:
-        """A Trial for each strategy and order, and whether a sample stood in for a greedy one."""
-        question = case.pools[0].question
-        messages = (
-            [{"role": "user", "content": question.question}]
-            if isinstance(question.question, str)
-            else question.question
-        )
-        task = Task(id=case.id, question=question_of(messages), messages=messages, kind=_KnownAnswers(case))
-        pools, journal = [_samples(pool, self.scores or float) for pool in case.pools], _LoggedCalls(case.calls)
-        credit = _credit_by_answer(case)
-
-        is_unanimous = (
-            len({task.kind.key(each.answer) if each.answer else None for pool in pools for each in pool}) == 1
-        )
-        count = math.ceil(self.orders / _FEWER_WHEN_UNANIMOUS) if is_unanimous else self.orders
-        trials, stood_in = [], False
-        for order in case.orders(count, self.sampling.seed or 0):
-            for strategy in self.strategies:
-                recorded = {
-                    name: Recorded(name, pool, places, has_scores=bool(self.scores))
-                    for name, pool, places in zip(self.names, pools, order, strict=True)
-                }
-                models = Models(recorded[self.names[0]], partial(_recording_of, recorded, self.is_mixed), self.prices)
-                context = Context(task, models, self.sampling, self.trust, journal)
-                try:
-                    result = context.conclude(await context.solve(strategy))
-                except NotRecorded as error:
-                    raise InputError(f"Cannot replay {strategy} on question {case.id!r}: {error}.") from None
-                trials.append(Trial.of(result, credit))
-                stood_in |= any(0 in model.temperatures for model in recorded.values())
-        by_order = np.array(trials, float).reshape(-1, len(self.strategies), len(Trial._fields))
-        return np.resize(by_order, (max(self.orders, 1), *by_order.shape[1:])), stood_in
-
-
-def _play(player: _Player, case: Case) -> tuple[Floats, bool]:
-    return wait_for(player.play(case))
-
-
-def _recording_of(recorded: dict[str, Recorded], is_mixed: bool, model: ModelLike) -> Model:
-    if is_mixed:
-        return next(iter(recorded.values()))
-    name = model if isinstance(model, str) else getattr(model, "name", None) or getattr(model, "__name__", "")
-    if name in recorded:
-        return recorded[name]
-    raise NotRecorded(f"it needs samples of another model. {unknown_name('model', name, recorded)} Add its file")
-
-
-def _samples(pool: Graded, score_type: type[float]) -> list[Sample]:
-    columns = {
-        "answer": pool.answers,
-        "output_tokens": pool.output_tokens,
-        "input_tokens": pool.input_tokens,
-        "cost": pool.costs,
-        "score": pool.scores and [None if score is None else score_type(score) for score in pool.scores],
-        "logprob": pool.logprobs,
-    }
-    known: dict[str, Any] = {name: values for name, values in columns.items() if values}
-    return [
-        Sample((pool.texts and pool.texts[place]) or "", **{name: values[place] for name, values in known.items()})
-        for place in range(len(pool))
-    ]
-
-
-def _credit_by_answer(case: Case) -> dict[str, float] | None:
-    if not case.has_gold:
-        return None
-    credit: dict[str, float] = {}
-    for pool in case.pools:
-        by_group = credit_by_group(pool)
-        credit |= {
-            answer: by_group[group]
-            for answer, group in zip(pool.answers or (), pool.groups, strict=True)
-            if answer and group >= 0
-        }
-    return credit
-
-
-class _KnownAnswers(Kind):
-    """The question's kind, with the recorded answers grouped as `eval` groups them."""
-
-    def __init__(self, case: Case) -> None:
-        self._kind = case.pools[0].kind
-        self._keys: dict[str | None, Hashable] = {}
-        for number, pool in enumerate(case.pools):
-            pairs = list(zip(pool.answers or (), pool.groups, strict=True))
-            shared = {group: self._keys[answer] for answer, group in pairs if answer in self._keys}
-            for answer, group in pairs:
-                self._keys.setdefault(answer, shared.get(group, (number, group)))
-
-    @property
-    def name(self) -> str:
-        return self._kind.name
-
-    def read(self, text: str) -> Reading | None:
-        return self._kind.read(text)
-
-    def key(self, answer: str) -> Hashable:
-        return self._keys.get(answer, answer)
-
-
-class _LoggedCalls(Journal):
-    def __init__(self, calls: Mapping[str, Sample]) -> None:
-        self._calls = calls
-
-    def recall(self, request: Request) -> Sample | None:
-        return None if request.role == SAMPLE else self._calls.get(request_digest(request))
