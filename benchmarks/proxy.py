@@ -1,4 +1,4 @@
-"""The proxy under load, on loopback, before a fake upstream that takes 1 s a request and ignores `n`.
+"""The proxy under load, on loopback, before a fake upstream that takes 1 s a request and refuses `n`.
 
 python benchmarks/proxy.py [--optillm PATH_TO_ITS_COMMAND] [--only latency,crowd,memory,faults]
 """
@@ -30,6 +30,8 @@ def serve_upstream(listener):
 
     async def complete(request):
         body = await request.json()  # The proxy passes `delay` and `failing` on, as it does any unknown field.
+        if body.get("n", 1) > 1:
+            return web.json_response({"error": {"message": "n must be 1"}}, status=400)
         await asyncio.sleep(body.get("delay", 1))
         if chance.random() < body.get("failing", 0):
             return web.json_response({"error": {"message": "Overloaded"}}, status=chance.choice([429, 500, 503]))

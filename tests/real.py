@@ -11,7 +11,9 @@ import pytest
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+# Ollama's threads spin while they wait for each other, which on a busy machine is a hundred times slower than one.
 MODELFILE = '''FROM .
+PARAMETER num_thread 1
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
