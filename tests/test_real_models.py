@@ -130,3 +130,23 @@ def test_run_against_ollama_from_the_command_line(ollama, cli, tmp_path):
     ]
 
     assert drawn == [4, 2]
+
+
+def test_routing_by_a_model_and_a_cascade_run_on_a_real_one(local):
+    strategy = "route(easy=vote(n=3), hard=cascade(vote(n=3), vote(n=3)), classifier=model)"
+
+    result = votary.ask(**SUM, model=local, strategy=strategy, seed=1, budget=150)
+
+    assert result.answer == "4"
+    assert result.usage.samples == len(result.samples) + 1
+
+
+def test_a_real_model_keeps_to_a_total_budget(local, tmp_path):
+    options = {name: value for name, value in SUM.items() if name != "prompt"}
+
+    status = votary.run(
+        ["What is 2 + 2?", "What is 7 + 8?"], out=tmp_path / "log", model=local, total_budget=90, **options
+    )
+
+    assert 90 - 24 < status.usage.output_tokens <= 90
+    assert status.finished == 2
