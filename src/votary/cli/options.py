@@ -12,6 +12,10 @@ from votary.core.errors import InputError
 from votary.pools.examples import read_examples
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+FilePrices = Annotated[
+    list[str] | None,
+    typer.Option(metavar="IN,OUT", help="What a million input and output tokens cost: once, or for each file."),
+]
 
 
 def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
@@ -95,13 +99,17 @@ with_shared_flags = with_flags(_shared_flags, "options")
 
 
 def _prices(texts: list[str]) -> tuple[float, float] | dict[str, tuple[float, float]] | None:
-    named = {name: parse_prices(pair) for name, _, pair in (text.rpartition("=") for text in texts)}
+    named = {name: _price_pair(pair) for name, _, pair in (text.rpartition("=") for text in texts)}
     if "" in named and len(texts) > 1:
         raise InputError("For several models, write each --prices as MODEL=IN,OUT.")
     return named.get("") or named or None
 
 
-def parse_prices(text: str) -> tuple[float, float]:
+def parse_file_prices(texts: list[str] | None) -> list[tuple[float, float]] | None:
+    return [_price_pair(text) for text in texts] if texts else None
+
+
+def _price_pair(text: str) -> tuple[float, float]:
     try:
         for_input, for_output = map(float, text.split(","))
     except ValueError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from votary.cli.eval_options import with_reading_flags
-from votary.cli.options import Json, parse_prices
+from votary.cli.options import FilePrices, Json, parse_file_prices
 from votary.cli.output import print_json, say
 from votary.cli.sections import show_section
 from votary.pools.saving import check_outputs, write_text
@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 Files = Annotated[list[Path], typer.Argument(help="A run log or a pool, or one for each model.", show_default=False)]
 Models = Annotated[
     list[str] | None, typer.Option("--model", metavar="NAME", help="The name of each file's model, if it does not say.")
-]
-Prices = Annotated[
-    list[str] | None,
-    typer.Option(metavar="IN,OUT", help="What a million input and output tokens cost: once, or for each file."),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="Chooses the random orders.")]
 Html = Annotated[Path | None, typer.Option(metavar="OUT", help="Write a report that opens offline.")]
@@ -42,7 +38,7 @@ def replay(
     ] = None,
     seed: Seed = 0,
     models: Models = None,
-    prices: Prices = None,
+    prices: FilePrices = None,
     json: Json = False,
     html: Html = None,
 ) -> None:
@@ -53,7 +49,7 @@ def replay(
     from votary.evaluation.replaying.replay import replay
 
     check_outputs([html], [*files, profile, reading["golds"]])
-    shared = {"orders": orders, "seed": seed, "models": models, "prices": _prices(prices), **reading}
+    shared = {"orders": orders, "seed": seed, "models": models, "prices": parse_file_prices(prices), **reading}
     _report(
         replay(files, strategy=strategy, profile=profile, budget=budget, max_tokens=max_tokens, **shared), json, html
     )
@@ -77,7 +73,7 @@ def tune(
     orders: Annotated[int | None, typer.Option(metavar="N", help="Random orders for each question.")] = None,
     seed: Seed = 0,
     models: Models = None,
-    prices: Prices = None,
+    prices: FilePrices = None,
     json: Json = False,
     html: Html = None,
 ) -> None:
@@ -90,14 +86,10 @@ def tune(
     from votary.evaluation.tuning.tune import tune
 
     check_outputs([out, html], [*files, reading["golds"]])
-    shared = {"orders": orders, "seed": seed, "models": models, "prices": _prices(prices), **reading}
+    shared = {"orders": orders, "seed": seed, "models": models, "prices": parse_file_prices(prices), **reading}
     tuning = tune(files, out=out, max_loss=max_loss, tokens=tokens, target_error=target_error, n=n, **shared)
     _report(tuning, json, html)
     say(f"Wrote {out}")
-
-
-def _prices(prices: list[str] | None) -> list[tuple[float, float]] | None:
-    return [parse_prices(each) for each in prices] if prices else None
 
 
 def _report(outcome: "Replay | Tuning", json: bool, html: Path | None) -> None:
