@@ -30,7 +30,7 @@ class Review:
             self._rows[question.id] = asked | {name: result[name] for name in _FROM_RESULT}
 
     def save(self, path: Path, order: list[Question]) -> None:
-        """Write CSV or JSONL, by the file's name. Either can be asked again as a question file."""
+        """Write CSV or JSONL, by the file's name."""
         rows = [self._rows[question.id] for question in order if question.id in self._rows]
         if path.suffix.lower() == ".csv":
             header = ["id", "question", "choices", "gold", *_FROM_RESULT]
