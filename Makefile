@@ -8,7 +8,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable ".[local]"
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable ".[local,ray]"
 	touch $@
 
 demo: $(INSTALLED)

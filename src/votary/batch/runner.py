@@ -58,7 +58,7 @@ def run(
             raise InputError("A total budget is shared among plain votes. Use vote(...), with no budget or profile.")
         if setup.verifier or setup.strategy.weight == "score":
             raise InputError("A total budget takes no verifier. Score the log afterwards, with votary eval --verifier.")
-    chosen = read_questions(questions)[: None if limit is None else check_whole("limit", limit)]
+    chosen = list(read_questions(questions))[: None if limit is None else check_whole("limit", limit)]
     check_outputs([out, review], [questions, options.get("profile")])
     with open_for_writing(Path(out)) as log:
         job = _Run(setup, chosen, log, on_progress or (lambda _: None))

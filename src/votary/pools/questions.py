@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
@@ -39,7 +39,7 @@ class Question:
     tests: str | None = None
 
 
-def read_questions(source: QuestionSource) -> list[Question]:
+def read_questions(source: QuestionSource) -> Iterator[Question]:
     """The questions of a file, or of strings and dicts in hand. Without an id, a question's position is its id."""
     if isinstance(source, str | PathLike):
         name = str(source)
@@ -48,7 +48,7 @@ def read_questions(source: QuestionSource) -> list[Question]:
         name = "The list"
         records = (Record(f"Question {number}", item) for number, item in enumerate(source, 1))
 
-    questions, places = [], dict[str, str]()
+    places: dict[str, str] = {}
     for position, record in enumerate(records):
         question = parse_question(record, str(position))
         if not question.question:
@@ -56,10 +56,9 @@ def read_questions(source: QuestionSource) -> list[Question]:
         if question.id in places:
             raise InputError(f"{record.place}: the id {question.id!r} is also at {places[question.id]}. Change one.")
         places[question.id] = record.place
-        questions.append(question)
-    if not questions:
+        yield question
+    if not places:
         raise InputError(f"{name} holds no questions.")
-    return questions
 
 
 def parse_question(record: Record, default_id: str) -> Question:

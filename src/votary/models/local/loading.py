@@ -16,7 +16,7 @@ _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 
 
 def load_pretrained(source: str, device: str | None, dtype: str | None, *, head: str = "CausalLM") -> tuple[Any, Any]:
-    """The model, as `AutoModelFor<head>` loads it, and its tokenizer."""
+    """The model, as `AutoModelFor<head>` loads it, and its tokenizer. An empty `head` gives the bare encoder."""
     if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
         raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
@@ -30,13 +30,13 @@ def load_pretrained(source: str, device: str | None, dtype: str | None, *, head:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model, report = getattr(transformers, f"AutoModelFor{head}").from_pretrained(
+            model, report = getattr(transformers, f"AutoModelFor{head}" if head else "AutoModel").from_pretrained(
                 source, dtype=dtype, trust_remote_code=False, output_loading_info=True
             )
         finally:
             if bars_were_on:
                 transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
-        if head != "CausalLM" and report["missing_keys"]:  # transformers would fill them in at random.
+        if head not in ("CausalLM", "") and report["missing_keys"]:  # transformers would fill them in at random.
             raise ValueError(f"it has no weights for {min(report['missing_keys'])}, so it is no trained classifier")
         pack_linear_layers(model.to(device).eval())
         return model, tokenizer
