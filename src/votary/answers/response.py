@@ -51,6 +51,11 @@ def readable_part(text: str) -> tuple[str, int]:
     return _before_new_question(text[start : start + WINDOW]), start
 
 
+def whole_response(text: str) -> str:
+    """All of a response but its reasoning, for where the whole text is the answer."""
+    return _blank_reasoning(text).strip()
+
+
 def _blank_reasoning(text: str) -> str:
     """Blanks take the place of reasoning, so that spans keep their positions."""
     for opener, closer in _REASONING:
