@@ -1,22 +1,14 @@
-"""Going on from what a run log holds."""
+"""Whether a run may go on from what a log holds."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import chain, count
 from typing import Any
 
 from votary import __version__
 from votary.config.setup import Setup
-from votary.core.errors import InputError, ModelError
-from votary.core.result import Result
-from votary.core.sample import SAMPLE, Request, Sample
-from votary.core.score import Score
-from votary.engine.task import Journal, Task
+from votary.core.errors import InputError
 from votary.pools.questions import Question
-from votary.pools.runlog import Entry, RunLog, request_digest, sample_fields, score_fields, text_digest
-from votary.pools.writer import LogWriter
+from votary.pools.runlog import RunLog
 
 _N = re.compile(r"\bn=(\d+)")
 
@@ -54,8 +46,8 @@ def _raised(name: str, was: Any, now: Any) -> bool:
     return name == "total_budget" and bool(was and now and was < now)
 
 
-def check_same_question(log: RunLog, entry: Entry, question: Question) -> None:
-    if (entry.question.question, entry.question.choices) != (question.question, question.choices):
+def check_same_question(log: RunLog, logged: Question, question: Question) -> None:
+    if (logged.question, logged.choices) != (question.question, question.choices):
         raise InputError(
             f"{log.path} holds another question under the id {question.id!r}. Without an `id` field, a question's "
             "position is its id, so add new questions at the end. Restore the question, or name a new log."
@@ -64,60 +56,3 @@ def check_same_question(log: RunLog, entry: Entry, question: Question) -> None:
 
 def _shown(value: object) -> str:
     return "not set" if value is None else f"{value!s:.100}"
-
-
-class QuestionJournal(Journal):
-    """Writes one question's records, and gives back the draws that an earlier run made."""
-
-    def __init__(
-        self,
-        log: LogWriter,
-        id: str,
-        earlier: Entry | None,
-        watch: Callable[[Sample | ModelError], None],
-        *,
-        budgeted: bool = False,
-    ) -> None:
-        self._log, self._id, self._watch = log, id, watch
-        self._samples = {sample.draw: sample for sample in earlier.samples} if earlier else {}
-        self._calls = earlier.calls if earlier else {}
-        self._scores = earlier.scores if earlier else {}
-        self._messages = earlier.messages if earlier else []
-        self._put_off = earlier.failed - self._samples.keys() if earlier and budgeted else set()
-
-    def draws(self) -> Iterator[int]:
-        """Under a budget, failed draws come after those that were paid for, so that they get only what is left."""
-        known = range(max(self._samples, default=-1) + 1)
-        return chain(sorted(known, key=self._put_off.__contains__), count(len(known)))
-
-    def recall(self, request: Request) -> Sample | None:
-        return self._samples.get(request.draw) if request.role == SAMPLE else self._calls.get(request_digest(request))
-
-    def record(self, request: Request, outcome: Sample | ModelError) -> None:
-        if isinstance(outcome, ModelError):
-            self._log.write("failure", id=self._id, role=request.role, draw=request.draw, error=str(outcome))
-        elif request.role == SAMPLE:
-            reworded = {} if request.messages == self._messages else {"messages": request.messages}
-            self._log.write("sample", id=self._id, **sample_fields(outcome), **reworded)
-        else:
-            call = {"role": request.role, "request": request_digest(request), "messages": request.messages}
-            self._log.write("call", id=self._id, **call, **sample_fields(outcome))
-        self._watch(outcome)
-
-    def recall_score(self, text: str) -> Score | None:
-        return self._scores.get(text_digest(text))
-
-    def record_score(self, text: str, draw: int | None, score: Score, *, reusable: bool) -> None:
-        earlier = None if draw is None else self._samples.get(draw)
-        is_logged = self.recall_score(text) == score if draw is None else earlier and earlier.score == score.value
-        if not is_logged or score.value is None:
-            about = {"draw": draw, "text": text_digest(text), "reusable": reusable}
-            self._log.write("score", id=self._id, **about, **score_fields(score))
-
-    def record_question(self, question: Question, task: Task, **extras: Any) -> None:
-        self._messages = task.messages
-        present = {name: value for name, value in asdict(question).items() if value is not None}
-        self._log.write("question", **present, kind=task.kind.name, messages=task.messages, **extras)
-
-    def record_result(self, result: Result) -> None:
-        self._log.write("result", id=self._id, **result.to_dict())

@@ -1,14 +1,44 @@
 """How a run stands."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from votary.answers import grader, resolve_kind
-from votary.core.errors import InputError, ModelError
+from votary.batch.journal import News
+from votary.batch.review import is_doubtful
+from votary.core.errors import InputError
 from votary.core.kind import Kind
 from votary.core.sample import Sample, Usage
 from votary.pools.questions import Question
+
+
+class Tally(NamedTuple):
+    """What a question adds to a run's summary. It is logged with the result, so resuming need not read its samples."""
+
+    samples: int
+    unanswered: int
+    followed_format: int
+    right: bool | None = None
+    """None without a gold that can be read."""
+    right_samples: int = 0
+
+    @classmethod
+    def of(cls, question: Question, answer: str | None, samples: Sequence[Sample], kind: str | Kind) -> "Tally":
+        answers = Counter(sample.answer for sample in samples)
+        tally = cls(len(samples), answers[None], sum(sample.marked for sample in samples))
+        if question.gold is None:
+            return tally
+        text = question.question if isinstance(question.question, str) else None
+        try:
+            is_right = grader(
+                question.gold, resolve_kind(kind, question=text, choices=question.choices, gold=question.gold)
+            )
+        except InputError:
+            return tally
+        right = {each for each in {answer, *answers} if each is not None and is_right(each)}
+        return tally._replace(right=answer in right, right_samples=sum(answers[each] for each in right))
 
 
 @dataclass(kw_only=True)
@@ -52,35 +82,26 @@ class RunStatus:
         """The share of a graded question's samples that are right, averaged over questions."""
         return self.right_share_sum / self.graded if self.graded else None
 
-    def count_draw(self, outcome: Sample | ModelError) -> None:
-        if isinstance(outcome, Sample):
-            self.usage += Usage.of([outcome])
-        else:
-            self.usage += Usage(failed=1)
-            self.last_error = str(outcome)
+    def count_news(self, news: News) -> None:
+        if news.spent:
+            self.usage += news.spent
+        if news.error:
+            self.last_error = str(news.error)
 
-    def count_result(
-        self, question: Question, result: Mapping[str, Any], samples: Sequence[Sample], kind: str | Kind
-    ) -> None:
+    def count_result(self, question: Question, result: Mapping[str, Any]) -> None:
+        tally = Tally(**result["tally"])
         self.incomplete += "partial" in result["flags"]
         self.finished += "partial" not in result["flags"]
-        self.samples += len(samples)
-        self.unanswered += sum(sample.answer is None for sample in samples)
-        self.followed_format += sum(sample.marked for sample in samples)
-        if question.gold is None:
-            return
-        text = question.question if isinstance(question.question, str) else None
-        try:
-            is_right = grader(
-                question.gold, resolve_kind(kind, question=text, choices=question.choices, gold=question.gold)
-            )
-        except InputError:
-            self.unreadable_golds += 1
-            return
-        self.graded += 1
-        self.right += result["answer"] is not None and is_right(result["answer"])
-        right_samples = sum(sample.answer is not None and is_right(sample.answer) for sample in samples)
-        self.right_share_sum += right_samples / max(len(samples), 1)
+        self.doubtful += is_doubtful(result)
+        self.samples += tally.samples
+        self.unanswered += tally.unanswered
+        self.followed_format += tally.followed_format
+        if tally.right is None:
+            self.unreadable_golds += question.gold is not None
+        else:
+            self.graded += 1
+            self.right += tally.right
+            self.right_share_sum += tally.right_samples / max(tally.samples, 1)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON that `votary run --json` prints."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from votary.cli.eval_options import with_reading_flags
-from votary.cli.options import FilePrices, Json, parse_file_prices
+from votary.cli.options import FilePrices, Json, Ray, parse_file_prices
 from votary.cli.output import print_json, say
 from votary.cli.sections import show_section
 from votary.core.errors import InputError
@@ -32,6 +32,7 @@ def eval(
     ] = None,
     min_samples: Annotated[int, typer.Option(metavar="N", help="Leave out the questions with fewer samples.")] = 1,
     prices: FilePrices = None,
+    ray: Ray = None,
     json: Json = False,
     html: Annotated[Path | None, _output("Write a report that opens offline.")] = None,
     markdown: Annotated[Path | None, _output("Write the tables as Markdown. `-` is standard output.")] = None,
@@ -48,7 +49,9 @@ def eval(
     if outputs.count(_STANDARD_OUTPUT) + json > 1:
         raise InputError("Only one form of the result can go to standard output. Name files for the others.")
     check_outputs(outputs, [*files, reading["golds"]])
-    evaluation = evaluate(files, k=_parse_k(k), min_samples=min_samples, prices=parse_file_prices(prices), **reading)
+    evaluation = evaluate(
+        files, k=_parse_k(k), min_samples=min_samples, prices=parse_file_prices(prices), ray=ray, **reading
+    )
 
     _write(html, evaluation.to_html)
     _write(markdown, evaluation.to_markdown)

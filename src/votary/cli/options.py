@@ -11,6 +11,9 @@ from votary.config.setup import Options
 from votary.core.errors import InputError
 from votary.pools.examples import read_examples
 
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster. `local` starts one here.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 FilePrices = Annotated[
     list[str] | None,
@@ -50,7 +53,8 @@ def _shared_flags(
         ),
     ] = None,
     base_url: Annotated[
-        str | None, _flag("Model", "URL", "An OpenAI-compatible server. Its key, if any, is in VOTARY_API_KEY.")
+        list[str] | None,
+        _flag("Model", "URL", "An OpenAI-compatible server, with any key in VOTARY_API_KEY. Repeat it to share load."),
     ] = None,
     concurrency: Annotated[int | None, _flag("Model", "N", "The most requests in flight.")] = None,
     timeout: Annotated[

@@ -15,7 +15,7 @@ from rich.table import Table
 from votary.batch import runner
 from votary.batch.status import RunStatus
 from votary.cli import output
-from votary.cli.options import Json, with_shared_flags
+from votary.cli.options import Json, Ray, with_shared_flags
 from votary.cli.output import err, fail, print_json, say
 from votary.config.setup import Options
 from votary.core.display import counted, printable
@@ -36,6 +36,10 @@ def run(
     review: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the flat, tied and abstained questions as CSV or JSONL.")
     ] = None,
+    ray: Ray = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Ray workers. Default: one a machine, or a GPU if embedded.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Ask every question in a file, and keep every sample in a run log.
@@ -52,6 +56,8 @@ def run(
                 limit=limit,
                 total_budget=total_budget,
                 review=review,
+                ray=ray,
+                workers=workers,
                 on_progress=_Progress(stack),
                 **options,
             )

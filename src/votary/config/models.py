@@ -19,20 +19,21 @@ def resolve_models(
 ) -> Models:
     """The main model, and a way to find those that strategies name."""
     main = resolve_model(model, **connection)
-    found: dict[object, Model] = {_identity(model): main, main.name: main}
+    named: dict[str, Model] = {main.name: main} | ({model: main} if isinstance(model, str) else {})
+    # Not by id(), which a copy on another machine does not share.
+    objects: list[tuple[object, Model]] = [(model, main)]
 
     def resolve(other: ModelLike) -> Model:
-        if _identity(other) not in found:
-            shared = connection if isinstance(other, str) and _on_the_same_server(other, main) else {}
-            found[_identity(other)] = resolve_model(other, **shared)
-        return found[_identity(other)]
+        if isinstance(other, str):
+            if other not in named:
+                named[other] = resolve_model(other, **(connection if _on_the_same_server(other, main) else {}))
+            return named[other]
+        if not (found := next((each for given, each in objects if given is other), None)):
+            objects.append((other, found := resolve_model(other)))
+        return found
 
     by_name = prices if isinstance(prices, Mapping) else {main.name: prices}
     return Models(main, resolve, {name: checked for name, pair in by_name.items() if (checked := Prices.checked(pair))})
-
-
-def _identity(model: ModelLike | None) -> object:
-    return model if isinstance(model, str) else id(model)
 
 
 def _on_the_same_server(name: str, main: Model) -> bool:
@@ -44,6 +45,8 @@ def _on_the_same_server(name: str, main: Model) -> bool:
 def resolve_model(model: ModelLike | None, **connection: Any) -> Model:
     """`connection` holds keyword arguments of Server, with None for those not given."""
     given = {name: value for name, value in connection.items() if value is not None}
+    if isinstance(given.get("base_url"), list):
+        given["base_url"] = tuple(given["base_url"])
     if model is None:
         model = default_model_name()
     if model is None and given.keys() & {"base_url", "client"}:

@@ -47,7 +47,7 @@ class Options(TypedDict, total=False):
     system: str | None
     examples: Sequence[Sequence[str]] | None
 
-    base_url: str | None
+    base_url: str | Sequence[str] | None
     api_key: str | None
     client: "OpenAI | AsyncOpenAI | None"
     concurrency: int | None

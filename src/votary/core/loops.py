@@ -85,6 +85,9 @@ class PerLoop(Generic[T]):
         self._make = make
         self._values: dict[asyncio.AbstractEventLoop, T] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_make": self._make, "_values": {}}  # Another process has loops of its own.
+
     def get(self) -> T:
         loop = asyncio.get_running_loop()
         if loop not in self._values:

@@ -1,6 +1,7 @@
 """`evaluate`, and what it returns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 from numbers import Real
@@ -8,6 +9,7 @@ from os import PathLike
 from pathlib import PurePath
 from typing import Any, Literal, Unpack
 
+from votary.batch.cluster.tasks import tasks_on
 from votary.core.display import one_line
 from votary.core.errors import InputError, check_whole
 from votary.evaluation import exports
@@ -53,19 +55,22 @@ def evaluate(
     k: int | Iterable[int] | Literal["all"] | None = None,
     min_samples: int = 1,
     prices: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    ray: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Evaluation:
     """Score recorded samples: pass@k, maj@k and pass^k with 95% intervals, and what they mean.
 
     `files` is one file, several to compare, or the lines of a pool as dicts. `k` defaults to the powers of two and n.
     Questions with under `min_samples` samples are left out. `prices` are for a million input and output tokens: one
-    pair, or a pair for each file. The other options say how to read and grade, as the flags of `votary eval` do.
+    pair, or a pair for each file. `ray` is the address of a Ray cluster that does the grading and runs the tests.
+    The other options say how to read and grade, as the flags of `votary eval` do.
     """
     sources, ks, least = sources_of(files), _ks(k), check_whole("min_samples", min_samples)
     runs = []
-    for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
-        info, questions = grade_pool(source, keep_texts=True, prices=each_prices, **options)
-        runs.append(score(info, questions, ks=ks, min_samples=least, text_budget=TEXT_BUDGET // len(sources)))
+    with nullcontext() if ray is None else tasks_on(ray) as cluster:
+        for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
+            info, questions = grade_pool(source, keep_texts=True, prices=each_prices, cluster=cluster, **options)
+            runs.append(score(info, questions, ks=ks, min_samples=least, text_budget=TEXT_BUDGET // len(sources)))
     for run, label in zip(runs, _labels([run.file for run in runs]), strict=True):
         run.label = label
     return Evaluation(runs, [compare(run, runs[0]) for run in runs[1:]])

@@ -1,7 +1,7 @@
 """Labelling recorded programs by running their questions' tests."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -10,19 +10,22 @@ from votary.answers.code import Code
 from votary.config.prompts import as_question
 from votary.pools.columns import CUT_OFF, UNREAD
 from votary.pools.pool import PoolInfo, Recorded
-from votary.verifiers.sandbox import Outcome, Sandbox
+from votary.verifiers.sandbox import Outcome
+
+Submit = Callable[[str, str], Future[Outcome]]
+"""Starts a program and its tests."""
 
 _AHEAD = 512
 """So many samples wait their turn, so that one program that hangs leaves no core idle."""
 _LIMITS = {"timeout": "time (--timeout allows more)", "memory": "memory", "output": "room for output"}
 
 
-def executed(questions: Iterable[Recorded], info: PoolInfo, sandbox: Sandbox, *, regrade: bool) -> Iterator[Recorded]:
+def executed(questions: Iterable[Recorded], info: PoolInfo, submit: Submit, *, regrade: bool) -> Iterator[Recorded]:
     """The questions, with `correct` filled in for those that have tests and no labels."""
     waiting, samples = deque[_Trials](), 0
     try:
         for recorded in questions:
-            waiting.append(_Trials(recorded, sandbox, regrade))
+            waiting.append(_Trials(recorded, submit, regrade))
             samples += len(recorded)
             while waiting and (samples > _AHEAD or not waiting[0].outcomes):
                 samples -= len(done := waiting[0].labelled(info))
@@ -39,13 +42,13 @@ def executed(questions: Iterable[Recorded], info: PoolInfo, sandbox: Sandbox, *,
 class _Trials:
     """One question's programs on their way through the sandbox. Each distinct one runs once."""
 
-    def __init__(self, recorded: Recorded, sandbox: Sandbox, regrade: bool) -> None:
+    def __init__(self, recorded: Recorded, submit: Submit, regrade: bool) -> None:
         self._recorded, columns, tests = recorded, recorded.columns, recorded.question.tests
         is_due = tests and columns.keys() & {"text", "answer"} and (regrade or "correct" not in columns)
         self._programs = _programs(recorded, regrade) if is_due else []
         self._chosen: str | None = (recorded.result or {}).get("answer") if is_due else None
         self.outcomes: dict[str, Future[Outcome]] = {
-            program: sandbox.submit(program, tests or "")
+            program: submit(program, tests or "")
             for program in dict.fromkeys([*self._programs, self._chosen])
             if program
         }

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from votary.answers import resolve_kind
+from votary.batch.cluster.tasks import Tasks
 from votary.config.verifiers import resolve_verifier
 from votary.core.errors import InputError, check_number, unknown_name
 from votary.core.kind import Kind
@@ -88,6 +89,7 @@ def grade_pool(
     *,
     keep_texts: bool = False,
     prices: Sequence[float] | None = None,
+    cluster: Tasks | None = None,
     **options: Unpack[ReadOptions],
 ) -> tuple[PoolInfo, Iterator[Graded]]:
     """What is known about a file, and its graded questions. `stopped_early` and `notes` are final after the last."""
@@ -104,11 +106,13 @@ def grade_pool(
         sandbox = Sandbox(
             timeout=Sandbox.timeout if timeout is None else timeout, isolated=options.get("sandbox", True)
         )
-        questions = executed(questions, info, sandbox, regrade=rules.regrade)
+        submit = partial(cluster.submit, sandbox.outcome) if cluster else sandbox.submit
+        questions = executed(questions, info, submit, regrade=rules.regrade)
     if (verifier := options.get("verifier")) is not None:
         questions = scored(questions, info, resolve_verifier(verifier))
     labelled = (recorded for each in questions if len(recorded := _without_unlabelled(each, info)))
-    marked = workers.in_order(partial(mark, rules=rules), labelled, heavy=partial(reads_texts, rules=rules))
+    heavy = partial(reads_texts, rules=rules)
+    marked = workers.in_order(partial(mark, rules=rules), labelled, heavy=heavy, cluster=cluster)
     return info, (_graded(*each, info, rules, given_prices, keep_texts) for each in marked)
 
 

@@ -1,21 +1,27 @@
-"""Mapping a function over a stream on every core, once that is worth starting processes for."""
+"""Mapping a function over a stream on every core or on a cluster, once that is worth starting processes for."""
 
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
 from itertools import islice
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from votary.batch.cluster.tasks import Tasks
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 WORTH_SECONDS = 1.0
-"""Processes start once heavy items have taken this long."""
+"""Processes start once heavy items have taken this long. A cluster that was asked for is used far sooner."""
 _BATCH_SECONDS = 0.05
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T], *, heavy: Callable[[T], bool]) -> Iterator[tuple[T, R]]:
+def in_order(
+    work: Callable[[T], R], items: Iterable[T], *, heavy: Callable[[T], bool], cluster: Tasks | None = None
+) -> Iterator[tuple[T, R]]:
     """Each item with `work(item)`. Only a few batches of items are held at a time."""
     items, working = iter(items), 0.0
     for done, item in enumerate(items, 1):
@@ -23,28 +29,36 @@ def in_order(work: Callable[[T], R], items: Iterable[T], *, heavy: Callable[[T],
         result = work(item)
         working += perf_counter() - start if heavy(item) else 0
         yield item, result
-        if working > WORTH_SECONDS:
-            yield from _on_every_core(work, items, batch_size=1 + int(_BATCH_SECONDS * done / max(working, 1e-3)))
+        if working > (2 * _BATCH_SECONDS if cluster else WORTH_SECONDS):
+            batches = _batches(items, 1 + int(_BATCH_SECONDS * done / max(working, 1e-3)))
+            yield from _spread(work, batches, cluster, cluster.cores) if cluster else _on_every_core(work, batches)
 
 
-def _on_every_core(work: Callable[[T], R], items: Iterator[T], batch_size: int) -> Iterator[tuple[T, R]]:
+def _on_every_core(work: Callable[[T], R], batches: Iterator[list[T]]) -> Iterator[tuple[T, R]]:
     # Unlike multiprocessing, loky does not run the user's script again in each process.
     from loky import ProcessPoolExecutor, cpu_count
 
     if (cores := cpu_count()) == 1:
-        yield from ((item, work(item)) for item in items)
+        yield from ((item, work(item)) for batch in batches for item in batch)
         return
-    pending: deque[tuple[list[T], Any]] = deque()
-    executor = ProcessPoolExecutor(cores, initializer=_ignore_interrupts)
-    try:
-        while (batch := list(islice(items, batch_size))) or pending:
-            if batch:
-                pending.append((batch, executor.submit(_each, work, batch)))
-            if not batch or len(pending) > 2 * cores:
-                sent, future = pending.popleft()
-                yield from zip(sent, future.result(), strict=True)
-    finally:
-        executor.shutdown()
+    with ProcessPoolExecutor(cores, initializer=_ignore_interrupts) as executor:
+        yield from _spread(work, batches, executor, cores)
+
+
+def _spread(
+    work: Callable[[T], R], batches: Iterator[list[T]], executor: Executor, cores: int
+) -> Iterator[tuple[T, R]]:
+    each = partial(_each, work)
+    sent = ((batch, executor.submit(each, batch)) for batch in batches)
+    pending = deque(islice(sent, 2 * cores))
+    while pending:
+        pending.extend(islice(sent, 1))
+        batch, future = pending.popleft()
+        yield from zip(batch, future.result(), strict=True)
+
+
+def _batches(items: Iterator[T], size: int) -> Iterator[list[T]]:
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def _each(work: Callable[[T], R], batch: list[T]) -> list[R]:

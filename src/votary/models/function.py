@@ -19,8 +19,8 @@ class Function(Model):
     def __init__(self, function: ModelFunction, *, concurrency: int = 16) -> None:
         self.concurrency = check_whole("concurrency", concurrency)
         self._function = function
-        self._slots = PerLoop(lambda: asyncio.Semaphore(concurrency))
-        self._threads = ThreadPoolExecutor(concurrency, "votary-function")
+        self._slots = PerLoop(lambda: asyncio.Semaphore(self.concurrency))
+        self._threads = PerLoop(lambda: ThreadPoolExecutor(self.concurrency, "votary-function"))
 
     @property
     def name(self) -> str:
@@ -49,7 +49,7 @@ class Function(Model):
         if inspect.iscoroutinefunction(self._function):
             return await self._function(request)
         loop = asyncio.get_running_loop()
-        reply = await loop.run_in_executor(self._threads, copy_context().run, self._call_plain, request)
+        reply = await loop.run_in_executor(self._threads.get(), copy_context().run, self._call_plain, request)
         return await reply if inspect.isawaitable(reply) else reply
 
     def _call_plain(self, request: Request) -> object:

@@ -1,6 +1,5 @@
 """Appending to a run log so that no crash loses or doubles a record."""
 
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from votary.core.errors import InputError, VotaryError
-from votary.pools.runlog import VERSION, RunLog
+from votary.pools.runlog import VERSION, RunLog, record_line
 
 
 class LogWriter:
@@ -22,15 +21,12 @@ class LogWriter:
         self._mended = False
 
     def write_header(self, **values: Any) -> None:
-        self.write("header", format="votary-run-log", version=VERSION, **values)
+        self.write(record_line("header", format="votary-run-log", version=VERSION, **values))
 
-    def write(self, record_type: str, /, **values: Any) -> None:
-        """Hand one record to the operating system, where it outlives this process."""
+    def write(self, data: bytes) -> None:
+        """Hand whole records to the operating system, where they outlive this process."""
         if self._failure:  # Another record would join the torn one.
             raise self._failure
-        line = json.dumps({"type": record_type, **values}, ensure_ascii=False) + "\n"
-        # A lone surrogate has no UTF-8 form, and its backslash form is valid JSON.
-        data = line.encode("utf-8", "backslashreplace")
         try:
             if not self._mended:
                 data = self._mend() + data

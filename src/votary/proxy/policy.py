@@ -81,7 +81,9 @@ class Policy:
         self._slots = FairSlots(self.default.models.main.concurrency)
         self._upstream = lru_cache(maxsize=64)(self._upstream_named)
         self._offered = {model.name: model for setup in self.setups for model in setup.named_models()}
-        self.upstream_urls = {model.base_url for model in self._offered.values() if isinstance(model, Server)}
+        self.upstream_urls = {
+            url for model in self._offered.values() if isinstance(model, Server) for url in model.base_url.split(",")
+        }
 
     @property
     def setups(self) -> list[Setup]:

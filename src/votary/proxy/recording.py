@@ -4,12 +4,14 @@ import logging
 import random
 from dataclasses import replace
 
-from votary.batch.resuming import QuestionJournal, header_for, raises_limits
+from votary.batch.journal import QuestionJournal
+from votary.batch.resuming import header_for, raises_limits
 from votary.config.setup import Setup
 from votary.core.errors import InputError, VotaryError
 from votary.core.result import Result
 from votary.engine.verdict import elect
 from votary.pools.questions import Question
+from votary.pools.runlog import record_line
 from votary.pools.writer import LogWriter
 from votary.proxy.chat import Chat
 from votary.proxy.policy import Plan
@@ -53,12 +55,13 @@ class Recorder:
         is_plain = len(chat.messages) == 1 and isinstance(chat.messages[0].get("content"), str)
         question = Question(id=id, question=plan.task.question if is_plain else chat.messages)
         own = {name: value for name, value in plan.setup.settings().items() if value != self._settings[name]}
-        journal = QuestionJournal(self._log, id, None, lambda _: None)
+        log = self._log
+        journal = QuestionJournal(id, None, lambda news: log.write(news.lines))
         try:
             journal.record_question(question, plan.task, **({"settings": own} if own else {}))
             for request, outcome in draws.outcomes:
                 journal.record(request, outcome)
-            journal.record_result(result)
+            log.write(record_line("result", id=id, **result.to_dict()))
         except VotaryError as error:
             logger.error("%s Requests are served, but no longer logged.", error)
             self._log = None

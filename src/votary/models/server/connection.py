@@ -47,9 +47,13 @@ class Connection:
         return re.sub(r"(?<=Bearer )[^\s'\"]{8,}|(?<=Basic )[\w+/=]{12,}|\bsk-[\w*-]{8,}", "[hidden]", text)
 
     async def request(self, path: str, body: dict[str, Any] | None = None) -> str:
-        """The text of the reply to one attempt: a POST if there is a body, and else a GET."""
+        """The text of the reply to one attempt: a POST if there is a body, and else a GET.
+
+        A `path` with no leading slash starts at the server's root, above /v1.
+        """
         import openai
 
+        path = path if path.startswith("/") else f"{self.url.removesuffix('/v1')}/{path}"
         client = self._users_client or await self._own_clients.get().client()
         # The SDK spends a millisecond on a request. Without this pause, a burst is all prepared before any is sent.
         async with self._turnstile.get():

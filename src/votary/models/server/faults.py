@@ -23,6 +23,8 @@ class Fault(Exception):
     ) -> None:
         super().__init__(detail)
         self.status = status
+        self.url = ""
+        """The server that it came from."""
         self._body = body[:20_000]
         self._headers = headers
 
@@ -50,6 +52,11 @@ class Fault(Exception):
     def fatal(self) -> bool:
         """Whether every request to this server would fail the same way."""
         return self.status in _LASTING or self.spent_quota
+
+    @property
+    def ends_run(self) -> bool:
+        """Whether there is no use in going on, once the retries are spent."""
+        return self.fatal or isinstance(self, Unreachable)
 
     @property
     def refused(self) -> bool:

@@ -18,6 +18,7 @@ from votary.models.server import dialect
 from votary.models.server.connection import Connection
 from votary.models.server.faults import BrokenOff, Fault, TimedOut, Unreachable, describe
 from votary.models.server.providers import Provider, address, identify
+from votary.models.server.replicas import Replicas, split_urls
 from votary.models.server.replies import Reply, read_reply
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Server(BatchingModel):
     """A model behind an OpenAI-compatible endpoint.
 
     `model` is `provider/name`, or a plain name with `base_url` or with your own `openai` client.
+    Several base URLs share the load, and one that fails is left out until it recovers.
     `provider` replaces what votary assumes about the server. `timeout` is in seconds, for one attempt.
     """
 
@@ -40,7 +42,7 @@ class Server(BatchingModel):
         self,
         model: str,
         *,
-        base_url: str | None = None,
+        base_url: str | Sequence[str] | None = None,
         api_key: str | None = None,
         client: "OpenAI | AsyncOpenAI | None" = None,
         provider: Provider | None = None,
@@ -54,17 +56,21 @@ class Server(BatchingModel):
             if base_url or api_key or not hasattr(client, "with_options"):
                 raise InputError("client is an openai.OpenAI or AsyncOpenAI, and brings its own base_url and api_key.")
             base_url, api_key = str(client.base_url), client.api_key
-        base_url = base_url or (provider and provider.base_url) or None
-        known, self._model = identify(model, base_url)
+        given = split_urls(base_url or (provider.base_url if provider else None))
+        known, self._model = identify(model, given[0] if given else None)
+        if any(identify(model, url) != (known, self._model) for url in given[1:]):
+            raise InputError("The base URLs belong to different providers, which cannot share a key. Give one's alone.")
         self.provider = provider or known
-        url = address(self.provider if provider and provider.base_url else known, base_url)
+        urls = [address(self.provider if provider and provider.base_url else known, url) for url in given or [""]]
 
         key = (api_key or os.environ.get(self.provider.key_variable) or "").strip()
-        if self.provider.needs_key and not key and url == self.provider.base_url and client is None:
+        if self.provider.needs_key and not key and self.provider.base_url in urls and client is None:
             raise InputError(f"{model} needs an API key. Set {self.provider.key_variable}, or pass api_key.")
-        self._connection = Connection(url, key=key, client=client, timeout=check_number("timeout", timeout, least=1e-3))
+        timeout = check_number("timeout", timeout, least=1e-3)
+        self._replicas = Replicas([Connection(url, key=key, client=client, timeout=timeout) for url in urls])
 
-        self.concurrency = check_whole("concurrency", self.provider.concurrency if concurrency is None else concurrency)
+        usual = self.provider.concurrency * len(urls)
+        self.concurrency = check_whole("concurrency", usual if concurrency is None else concurrency)
         self.prices = Prices.checked(prices)
         self._name = model
         self._retries = check_whole("retries", retries, least=0)
@@ -81,7 +87,8 @@ class Server(BatchingModel):
 
     @property
     def base_url(self) -> str:
-        return self._connection.url
+        """The address, or several with commas between them, with no password or query."""
+        return ",".join(self._replicas.urls)
 
     @property
     def can(self) -> Capabilities:
@@ -91,8 +98,7 @@ class Server(BatchingModel):
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         """The JSON reply of another endpoint, such as a reward model's. `path` starts at the root, above /v1."""
         try:
-            url = f"{self.base_url.removesuffix('/v1')}/{path}"
-            return await self._post(url, {"model": self._model, **body}, _read_json)
+            return await self._post(path, {"model": self._model, **body}, _read_json)
         except Fault as fault:
             raise self._error(fault) from None
 
@@ -105,7 +111,8 @@ class Server(BatchingModel):
     async def list_models(self) -> list[str]:
         """The names of this server's models, if it will say."""
         try:
-            return [str(each["id"]) for each in json.loads(await self._connection.request("/models"))["data"]]
+            listing = await self._replicas.request("/models", None, _read_json, is_final=lambda _: False)
+            return [str(each["id"]) for each in listing["data"]]
         except (Fault, ValueError, LookupError, TypeError):
             return []
 
@@ -183,12 +190,12 @@ class Server(BatchingModel):
     async def _post(self, path: str, body: dict[str, Any], read: Callable[[str], T], *, budgeted: bool = False) -> T:
         # The slot is held through the waits, so a server that is struggling gets fewer requests.
         async with self._slots.get():
-            attempt = 0
+            attempt, is_final = 0, partial(_may_be_billed, budgeted=budgeted)
             while True:
                 try:
-                    reply = read(await self._connection.request(path, body))
+                    reply = await self._replicas.request(path, body, read, is_final=is_final)
                 except Fault as fault:
-                    if _may_be_billed(fault, budgeted) or (wait := self._wait_after(fault, attempt)) is None:
+                    if is_final(fault) or (wait := self._wait_after(fault, attempt)) is None:
                         raise
                     await asyncio.sleep(wait)
                     attempt += 1
@@ -215,16 +222,19 @@ class Server(BatchingModel):
             deliver(request, error)
 
     def _error(self, fault: Fault) -> ModelError:
-        fatal = fault.fatal or isinstance(fault, Unreachable)
         status = 504 if isinstance(fault, TimedOut) else fault.status
         return ModelError(
-            self._explain(fault), fatal=fatal, abandoned=isinstance(fault, TimedOut | BrokenOff), status=status
+            self._explain(fault), fatal=fault.ends_run, abandoned=isinstance(fault, TimedOut | BrokenOff), status=status
         )
 
     def _explain(self, fault: Fault) -> str:
-        detail = self._connection.without_secrets(str(fault))
+        detail = self._replicas.without_secrets(str(fault))
         return describe(
-            fault, detail=detail, model=self.name, url=self.base_url, key_variable=self.provider.key_variable
+            fault,
+            detail=detail,
+            model=self.name,
+            url=fault.url or self.base_url,
+            key_variable=self.provider.key_variable,
         )
 
 

@@ -70,12 +70,15 @@ class Sandbox:
         job = asdict(self) | {"program": program, "tests": tests, "probes": list(probes)}
         return _threads(os.getpid(), self.isolated).submit(_run, job)
 
+    def outcome(self, program: str, tests: str = "") -> Outcome:
+        return self.submit(program, tests).result()
+
     async def run(self, program: str, tests: str = "", probes: Sequence[str] = ()) -> Outcome:
         return await asyncio.wrap_future(self.submit(program, tests, probes))
 
     def check(self) -> None:
         """Raise MissingCapability now if no sandbox can start."""
-        self.submit("").result()
+        self.outcome("")
 
 
 def cores() -> int:

@@ -1,0 +1,1 @@
+"""Spreading work over a Ray cluster. Ray is imported only when one is asked for."""

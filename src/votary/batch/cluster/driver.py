@@ -1,0 +1,223 @@
+"""Handing questions to Ray's workers, and taking them back from a worker that dies."""
+
+import asyncio
+import json
+import math
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import count, zip_longest
+from typing import Any, NoReturn
+
+from votary import __version__
+from votary.batch.cluster import worker
+from votary.batch.cluster.connection import check_address, connected, last_line
+from votary.batch.cluster.packing import packed
+from votary.batch.cluster.seats import seats
+from votary.batch.journal import News, Tell
+from votary.batch.solving import Ending, Records, Solver
+from votary.config.setup import Setup
+from votary.core.errors import ModelError, VotaryError, check_whole
+from votary.core.model import Deliver, Model, Wrapper
+from votary.core.sample import Request
+from votary.models.local import Local
+from votary.pools.questions import Question
+
+MOST_DEATHS = 3
+"""A question is given up when so many workers in a row have died under it, with nothing logged."""
+SECONDS_FOR_THE_REST = 15
+"""How long the first worker waits for the others, so that it does not take every question of a short run."""
+SECONDS_WITH_NO_WORKER = 300
+
+
+class ClusterSolver(Solver):
+    """Solves questions on a Ray cluster. A total budget is planned here, and the workers only draw for it."""
+
+    def __init__(self, setup: Setup, address: str, workers: int | None) -> None:
+        self._address = check_address(address)
+        self._wanted = None if workers is None else check_whole("workers", workers, most=4096)
+        self._models = setup.named_models()
+        self._packed = packed(setup)
+        super().__init__(replace(setup, models=replace(setup.models, main=_Remote(setup.models.main, self))))
+
+    @property
+    def lanes(self) -> int:
+        return sum(map(self._lanes_at, range(len(self._seats))))
+
+    @contextmanager
+    def loaded(self) -> Iterator[None]:
+        shared = [model.concurrency for model in self._models if not isinstance(model, Local)]
+        with connected(self._address):
+            self._seats = seats(
+                self._wanted, most=min(shared, default=math.inf), embedded=len(shared) < len(self._models)
+            )
+            yield
+
+    async def carry_out(self, work: Coroutine[Any, Any, None]) -> None:
+        self._free: asyncio.Queue[_Link] = asyncio.Queue()
+        """Each worker stands in this once for every job that it has room for."""
+        self._joining: asyncio.Queue[_Link] = asyncio.Queue()
+        self._alive = 0
+        jobs = [work, self._admit(), *map(self._keep_seated, range(len(self._seats)))]
+        tasks = [asyncio.create_task(job) for job in jobs]
+        try:
+            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def solve(self, question: Question, logged: Records, tell: Tell) -> Ending:
+        heard: list[bytes] = []
+        deaths = 0
+
+        def hear(news: News) -> None:
+            nonlocal deaths
+            tell(news)
+            heard.append(news.lines)
+            deaths = 0
+
+        while deaths < MOST_DEATHS:
+            # Another worker resumes the question from what reached the log, as another run would.
+            records = [*logged, *map(json.loads, b"".join(heard).splitlines())]
+            with suppress(_Died):
+                ending: Ending = await self.run(partial(worker.solve, question, records), hear)
+                return ending
+            deaths += 1
+        return _given_up()
+
+    async def run(self, job: worker.Job, tell: Tell) -> Any:
+        link = await self._next_free()
+        try:
+            return await link.run(job, tell)
+        finally:
+            self._free.put_nowait(link)
+
+    async def _next_free(self) -> "_Link":
+        while True:
+            try:
+                async with asyncio.timeout(SECONDS_WITH_NO_WORKER):
+                    if (link := await self._free.get()).is_alive:
+                        return link
+            except TimeoutError:
+                if not self._alive:
+                    raise VotaryError(
+                        f"No Ray worker could start in {SECONDS_WITH_NO_WORKER} s. See `ray status` for what is in "
+                        "use, then run the same command to go on."
+                    ) from None
+
+    def _lanes_at(self, place: int) -> int:
+        return worker.share_of(self._models[0], place, len(self._seats))
+
+    async def _admit(self) -> NoReturn:
+        """Open the lanes of workers that have loaded. The first ones take turns."""
+        links = [await self._joining.get()]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS_FOR_THE_REST):
+                while len(links) < len(self._seats):
+                    links.append(await self._joining.get())
+        while True:
+            for turn in zip_longest(*([link] * link.lanes for link in links)):
+                for link in filter(None, turn):
+                    self._free.put_nowait(link)
+            links = [await self._joining.get()]
+
+    async def _keep_seated(self, place: int) -> NoReturn:
+        """Start a worker, and another whenever it dies."""
+        import ray
+
+        failed_starts = 0
+        while True:
+            link = _Link(ray.remote(worker.Worker).options(**self._seats[place]).remote(), self._lanes_at(place))
+            try:
+                await self._serve(link, place)
+            except ray.exceptions.RayError as error:
+                failed_starts = 0 if link.has_loaded else failed_starts + 1
+                if failed_starts == MOST_DEATHS:
+                    raise VotaryError(
+                        f"A Ray worker cannot start: {last_line(error)}. "
+                        "Every node needs votary, whatever your own code imports, and memory for the model."
+                    ) from error
+            finally:
+                link.close()
+
+    async def _serve(self, link: "_Link", place: int) -> NoReturn:
+        if (version := await link.actor.version.remote()) != __version__:
+            raise VotaryError(f"A Ray node has votary {version}, and this machine {__version__}. Install one on all.")
+        self._alive += 1
+        try:
+            if error := await link.actor.load.remote(self._packed, place, len(self._seats)):
+                raise error
+            link.has_loaded = True
+            self._joining.put_nowait(link)
+            await link.listen()
+        finally:
+            self._alive -= 1
+
+
+class _Died(Exception):
+    """The worker that had a job is gone."""
+
+
+class _Link:
+    """One worker, as the driver sees it. Nothing that it says after `close` is heard, so no record is doubled."""
+
+    def __init__(self, actor: Any, lanes: int) -> None:
+        self.actor, self.lanes = actor, lanes
+        self.is_alive, self.has_loaded = True, False
+        self._numbers = count()
+        self._jobs: dict[int, tuple[Tell, asyncio.Future[Any]]] = {}
+
+    async def run(self, job: worker.Job, tell: Tell) -> Any:
+        number, ended = next(self._numbers), asyncio.get_running_loop().create_future()
+        self._jobs[number] = tell, ended
+        self.actor.start.remote(number, job)
+        try:
+            return await ended
+        finally:
+            del self._jobs[number]
+
+    async def listen(self) -> NoReturn:
+        while True:
+            report: worker.Report = await self.actor.report.remote()
+            for number, (tell, ended) in self._waiting():
+                if number in report.news:
+                    tell(report.news[number])
+                if number in report.returned:
+                    ended.set_result(report.returned[number])
+                if number in report.raised:
+                    ended.set_exception(report.raised[number])
+
+    def close(self) -> None:
+        import ray
+
+        self.is_alive = False
+        ray.kill(self.actor)
+        for _, (_, ended) in self._waiting():
+            ended.set_exception(_Died())
+
+    def _waiting(self) -> list[tuple[int, tuple[Tell, asyncio.Future[Any]]]]:
+        return [(number, job) for number, job in self._jobs.items() if not job[1].done()]
+
+
+class _Remote(Wrapper):
+    """The model, as the workers have it."""
+
+    def __init__(self, model: Model, cluster: ClusterSolver) -> None:
+        super().__init__(model)
+        self._cluster = cluster
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        outcomes = [(request, _given_up()) for request in requests]
+        for _ in range(MOST_DEATHS):
+            with suppress(_Died):
+                outcomes = await self._cluster.run(partial(worker.draw, requests), lambda _: None)
+                break
+        for outcome in outcomes:
+            deliver(*outcome)
+
+
+def _given_up() -> ModelError:
+    return ModelError(f"{MOST_DEATHS} Ray workers in a row died on one question. See whether they ran out of memory.")

@@ -1,0 +1,110 @@
+"""What runs on the cluster: an actor that solves questions, and keeps the news for the driver to fetch."""
+
+import asyncio
+import pickle
+import traceback
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from votary import __version__
+from votary.batch.journal import News, Tell
+from votary.batch.solving import Ending, Records, Solver
+from votary.config.setup import Setup
+from votary.core.errors import ModelError, VotaryError
+from votary.core.model import Model, ModelLike
+from votary.core.sample import Request, Sample
+from votary.models.local import Local
+from votary.pools.questions import Question
+
+Job = Callable[[Solver, Tell], Awaitable[Any]]
+
+
+class Report(NamedTuple):
+    """What has happened since the last report, by the number of the job. News comes before its job's end."""
+
+    news: dict[int, News]
+    returned: dict[int, Any]
+    raised: dict[int, Exception]
+
+
+async def solve(question: Question, logged: Records, solver: Solver, tell: Tell) -> Ending:
+    return await solver.solve(question, logged, tell)
+
+
+async def draw(requests: Sequence[Request], solver: Solver, tell: Tell) -> list[tuple[Request, Sample | ModelError]]:
+    outcomes: list[tuple[Request, Sample | ModelError]] = []
+    await solver.setup.models.main.sample_all(requests, lambda *outcome: outcomes.append(outcome))
+    return outcomes
+
+
+def share_of(model: Model, place: int, workers: int) -> int:
+    """A worker's part of a model's concurrency. An embedded model is each worker's own, so nothing is shared."""
+    return model.concurrency if isinstance(model, Local) else max(1, (model.concurrency + place) // workers)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._jobs: dict[int, asyncio.Task[Any]] = {}
+        self._news: dict[int, list[News]] = {}
+        self._ended: list[int] = []
+        self._changed = asyncio.Event()
+
+    async def version(self) -> str:
+        return __version__
+
+    async def load(self, packed_setup: bytes, place: int, workers: int) -> VotaryError | None:
+        self._solver = Solver(_with_shares(pickle.loads(packed_setup), place, workers))
+        try:
+            await asyncio.to_thread(self._solver.setup.load)
+        except VotaryError as error:
+            return error
+        return None
+
+    async def start(self, number: int, job: Job) -> None:
+        self._jobs[number] = asyncio.ensure_future(job(self._solver, partial(self._hear, number)))
+        self._jobs[number].add_done_callback(partial(self._end, number))
+
+    async def report(self) -> Report:
+        """Waits until there is something to report."""
+        await self._changed.wait()
+        self._changed.clear()
+        report = Report({number: News.joined(news) for number, news in self._news.items()}, {}, {})
+        for number in self._ended:
+            if error := (job := self._jobs.pop(number)).exception():
+                report.raised[number] = _sendable(error)
+            else:
+                report.returned[number] = job.result()
+        self._news, self._ended = {}, []
+        return report
+
+    def _hear(self, number: int, news: News) -> None:
+        self._news.setdefault(number, []).append(news)
+        self._changed.set()
+
+    def _end(self, number: int, _: object) -> None:
+        self._ended.append(number)
+        self._changed.set()
+
+
+def _with_shares(setup: Setup, place: int, workers: int) -> Setup:
+    """The setup with every model's concurrency lowered to this worker's share, before its first request."""
+    lowered: list[Model] = []
+
+    def lower(model: Model) -> Model:
+        if not any(model is each for each in lowered):
+            model.concurrency = share_of(model, place, workers)
+            lowered.append(model)
+        return model
+
+    def resolve(name: ModelLike) -> Model:
+        return lower(setup.models.resolve(name))
+
+    return replace(setup, models=replace(setup.models, main=lower(setup.models.main), resolve=resolve))
+
+
+def _sendable(error: BaseException) -> Exception:
+    if isinstance(error, VotaryError):
+        return error
+    return RuntimeError("On a Ray worker:\n" + "".join(traceback.format_exception(error)))

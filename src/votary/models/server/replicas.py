@@ -1,0 +1,94 @@
+"""Several servers of one model: each request goes to the least busy, and one that fails is rested."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from votary.core.errors import InputError
+from votary.models.server.connection import Connection
+from votary.models.server.faults import Fault
+
+T = TypeVar("T")
+
+FIRST_REST, LONGEST_REST = 1, 30
+"""In seconds. The rest doubles each time that the server fails again."""
+
+
+def split_urls(base_url: str | Sequence[str] | None) -> list[str]:
+    """One URL, several with commas between them, or a list."""
+    texts = [base_url] if isinstance(base_url, str) else base_url or []
+    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+        raise InputError("base_url is a URL such as http://localhost:8000/v1, or a list of them.")
+    return list(dict.fromkeys(url for text in texts for url in re.split(r"\s*,\s*(?=https?://)", text) if url))
+
+
+@dataclass(eq=False)
+class _Replica:
+    connection: Connection
+    in_flight: int = 0
+    last_turn: int = 0
+    rest: float = 0
+    """How long it was last left out for. 0 while it works."""
+    back_at: float = 0
+
+    def is_ready(self, now: float) -> bool:
+        """After a rest, one request at a time finds out whether it has recovered."""
+        return not self.rest or (self.back_at <= now and not self.in_flight)
+
+    def fail(self, fault: Fault, now: float) -> None:
+        if self.back_at <= now:  # Requests that were in flight together count as one failure.
+            self.rest = min(2 * self.rest or FIRST_REST, LONGEST_REST)
+            self.back_at = now + max(self.rest, fault.wait or 0)
+
+
+class Replicas:
+    def __init__(self, connections: Sequence[Connection]) -> None:
+        self.urls = [connection.url for connection in connections]
+        self._replicas = [_Replica(connection) for connection in connections]
+        self._turns = 0
+
+    def without_secrets(self, text: str) -> str:
+        for replica in self._replicas:
+            text = replica.connection.without_secrets(text)
+        return text
+
+    async def request(
+        self, path: str, body: dict[str, Any] | None, read: Callable[[str], T], *, is_final: Callable[[Fault], bool]
+    ) -> T:
+        """One attempt, which moves on from a server that fails to any other that is ready, unless `is_final`."""
+        untried, faults = list(self._replicas), list[Fault]()
+        while untried:
+            ready = [each for each in untried if each.is_ready(time.monotonic())]
+            # A resting server is asked only if none other can be, or before another's fault would end the run.
+            if not ready and not all(fault.ends_run for fault in faults):
+                break
+            replica = min(ready or untried, key=lambda each: (each.in_flight, each.last_turn))
+            untried.remove(replica)
+            try:
+                return await self._ask(replica, path, body, read)
+            except Fault as fault:
+                if not _blames_server(fault) or is_final(fault):
+                    raise
+                faults.append(fault)
+        raise min(faults, key=lambda fault: (fault.ends_run, not fault.passing))
+
+    async def _ask(self, replica: _Replica, path: str, body: dict[str, Any] | None, read: Callable[[str], T]) -> T:
+        replica.last_turn = self._turns = self._turns + 1
+        replica.in_flight += 1
+        try:
+            reply = read(await replica.connection.request(path, body))
+        except Fault as fault:
+            fault.url = replica.connection.url
+            if _blames_server(fault):
+                replica.fail(fault, time.monotonic())
+            raise
+        finally:
+            replica.in_flight -= 1
+        replica.rest = replica.back_at = 0
+        return reply
+
+
+def _blames_server(fault: Fault) -> bool:
+    return fault.passing or fault.fatal
