@@ -17,7 +17,8 @@ STORY = {"prompt": "Name a fruit.", "instruction": None, "max_tokens": 16, "temp
 
 @pytest.fixture(scope="module")
 def local():
-    return votary.Local(SMALL_MODEL, device="cpu")
+    """In float32, which every CPU computes alike."""
+    return votary.Local(SMALL_MODEL, device="cpu", dtype="float32")
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,7 @@ def test_a_sample_does_not_depend_on_the_rows_beside_it(local):
     options = {**STORY, "params": {"stop": " a"}, "strategy": "vote(n=5)", "seed": 2}
 
     together = votary.ask(**options, model=local)
-    in_pairs = votary.ask(**options, model=votary.Local(SMALL_MODEL, device="cpu", batch_size=2))
+    in_pairs = votary.ask(**options, model=votary.Local(SMALL_MODEL, device="cpu", dtype="float32", batch_size=2))
 
     assert len({sample.output_tokens for sample in together.samples}) > 1
     assert texts(together) == texts(in_pairs)

@@ -10,6 +10,7 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 
 from votary.core.display import one_line
 from votary.core.errors import InputError, ModelError
+from votary.models.local.cpu import multiplies_bfloat16
 from votary.models.local.packing import pack_linear_layers
 
 _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
@@ -20,11 +21,10 @@ def load_pretrained(source: str, device: str | None, dtype: str | None, *, head:
     if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
         raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
-    # Most CPUs have no 16-bit arithmetic, and run it several times slower.
-    dtype = dtype or ("float32" if device == "cpu" else "auto")
     try:
         if not Path(source).is_dir():
             _download(source, "generation_config.json" if head == "CausalLM" else "config.json")
+        dtype = dtype or _default_dtype(source, device, head)
         # Loading takes seconds, and its bar would break up the caller's own display.
         bars_were_on = transformers.logging.is_progress_bar_enabled()
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -46,6 +46,16 @@ def load_pretrained(source: str, device: str | None, dtype: str | None, *, head:
             "Check the name, the device and the connection; a gated model needs HF_TOKEN.",
             fatal=True,
         ) from error
+
+
+def _default_dtype(source: str, device: str, head: str) -> str:
+    """Weights are never rounded unasked, and on a CPU they stay in 16 bits only where that is faster."""
+    if device != "cpu":
+        return "auto"
+    if head == "CausalLM" and multiplies_bfloat16():
+        stored = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False).dtype
+        return "bfloat16" if stored == torch.bfloat16 else "float32"
+    return "float32"
 
 
 def _download(hub_id: str, settings_file: str) -> None:

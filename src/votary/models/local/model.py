@@ -4,20 +4,22 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
-from itertools import groupby
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from votary.core.errors import InputError, MissingCapability, ModelError, check_whole
+from votary.core.errors import MissingCapability, ModelError, check_whole
 from votary.core.model import BatchingModel, Capabilities, Deliver
 from votary.core.sample import Request, Sample
+from votary.models.local.chat import Chat
+from votary.models.local.params import Params
+from votary.models.local.rows import Caller
 
 if TYPE_CHECKING:
-    from votary.models.local.decoding import Decoder
+    from votary.models.local.scheduler import Scheduler
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-PARAMS = ("top_p", "top_k", "stop")
 
 
 def require_transformers(user: str) -> None:
@@ -29,13 +31,12 @@ def require_transformers(user: str) -> None:
 
 
 class Local(BatchingModel):
-    """A Hugging Face model, by hub id or folder. It loads at first use.
+    """A Hugging Face model, by hub id or folder. It loads at first use, and is pickled as its settings alone.
 
-    `device` defaults to CUDA, else MPS, else the CPU. `dtype` defaults to float32 on the CPU, and elsewhere to
-    the weights' own type. At most `batch_size` samples decode together, which bounds the memory.
+    `device` defaults to CUDA, else MPS, else the CPU. `dtype` defaults to the weights' own type, except on a CPU
+    that is faster in float32. Two settings bound the memory: at most `batch_size` samples decode together, and at
+    most `cache_tokens` tokens of prompts are held, or one prompt if it is longer.
     """
-
-    concurrency = 1
 
     def __init__(
         self,
@@ -43,15 +44,28 @@ class Local(BatchingModel):
         *,
         device: str | None = None,
         dtype: str | None = None,
-        batch_size: int = 16,
+        batch_size: int = 32,
+        cache_tokens: int = 8192,
     ) -> None:
         require_transformers("The embedded model")
         self._source = str(model)
         self._device, self._dtype = device, dtype
         self._batch_size = check_whole("batch_size", batch_size)
-        self._decoder: Decoder | None = None
+        self._cache_tokens = check_whole("cache_tokens", cache_tokens)
+        self.concurrency = self._batch_size  # A question may have only one row.
+        self._unload()
+
+    def _unload(self) -> None:
+        self._scheduler: Scheduler | None = None
         self._loading = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "votary-local")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_scheduler", "_loading", "_thread")}
+
+    def __setstate__(self, settings: dict[str, Any]) -> None:
+        vars(self).update(settings)
+        self._unload()
 
     def __repr__(self) -> str:
         return f"Local({self._source!r})"
@@ -67,38 +81,36 @@ class Local(BatchingModel):
     def load(self) -> None:
         self._loaded()
 
-    def _loaded(self) -> "Decoder":
-        from votary.models.local.decoding import Decoder
+    def _loaded(self) -> "Scheduler":
+        from votary.models.local.cpu import fit_threads
         from votary.models.local.loading import load_pretrained
+        from votary.models.local.plain import PlainBatch
+        from votary.models.local.scheduler import Scheduler
+        from votary.models.local.shared import SharedBatch, try_sharing
 
         with self._loading:
-            self._decoder = self._decoder or Decoder(*load_pretrained(self._source, self._device, self._dtype))
-            return self._decoder
+            if self._scheduler is None:
+                fit_threads()
+                model, tokenizer = load_pretrained(self._source, self._device, self._dtype)
+                batch = SharedBatch(model, self._cache_tokens) if try_sharing(model, tokenizer) else PlainBatch(model)
+                self._scheduler = Scheduler(batch, Chat(model, tokenizer), self._batch_size, self._thread.submit)
+            return self._scheduler
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        if unknown := {name for request in requests for name in request.params} - set(PARAMS):
-            raise InputError(f"The embedded model takes only {', '.join(PARAMS)} in params, not {min(unknown)}.")
-        for _, alike in groupby(requests, lambda request: request.messages):
-            rows = list(alike)
-            for start in range(0, len(rows), self._batch_size):
-                await self._decode(rows[start : start + self._batch_size], deliver)
-
-    async def _decode(self, rows: list[Request], deliver: Deliver) -> None:
+        for request in requests:
+            Params.checked(request.params)
         loop = asyncio.get_running_loop()
-        cancelled = threading.Event()
+        scheduler = self._scheduler or await loop.run_in_executor(self._thread, self._loaded)
+        outcomes: asyncio.Queue[tuple[Request, Sample | ModelError]] = asyncio.Queue()
 
-        def next_sample() -> tuple[Request, Sample] | None:
-            return next(finishing, None)
+        def send_back(request: Request, outcome: Sample | ModelError) -> None:
+            with suppress(RuntimeError):  # The caller's loop has closed, and others may still be served.
+                loop.call_soon_threadsafe(outcomes.put_nowait, (request, outcome))
 
-        decoder = await loop.run_in_executor(self._thread, self._loaded)
-        finishing = decoder.decode(rows, cancelled)
-        waiting = list(rows)
+        caller = Caller(send_back)
         try:
-            while finished := await loop.run_in_executor(self._thread, next_sample):
-                waiting.remove(finished[0])
-                deliver(*finished)
-        except ModelError as error:
-            for request in waiting:
-                deliver(request, error)
+            await loop.run_in_executor(self._thread, scheduler.add, requests, caller)
+            for _ in requests:
+                deliver(*await outcomes.get())
         finally:
-            cancelled.set()
+            caller.gone.set()

@@ -1,0 +1,56 @@
+"""Where a sample ends: at the model's own word, a stop string, its answer line or its cap."""
+
+from typing import NamedTuple
+
+from votary.answers import read_answer, resolve_kind
+from votary.core.sample import Request
+from votary.models.local.chat import Chat, Tokens
+from votary.models.local.params import Params
+
+DEFAULT_MAX_TOKENS = 1024
+"""A small model can loop for ever, and at a few tokens a second its whole context takes half an hour."""
+
+
+class End(NamedTuple):
+    text: str
+    reason: str
+
+
+class Ending:
+    def __init__(self, chat: Chat, prompt: Tokens, request: Request, params: Params) -> None:
+        self._chat, self._stops, self._at_answer = chat, params.stop, params.stop_at_answer
+        self._limit = min(request.max_tokens or DEFAULT_MAX_TOKENS, chat.window - len(prompt))
+        # A token holds a byte or more, and a tokenizer may drop the space before the first one that it decodes.
+        self._tail = max((len(stop.encode("utf-8", "replace")) for stop in self._stops), default=0) + 1
+        self._opening = _open_thought(chat.decode(prompt)) if self._at_answer else ""
+
+    def of(self, written: list[int]) -> End | None:
+        """The sample's text, if its latest token ends it."""
+        ended, full = written[-1] in self._chat.ends, len(written) >= self._limit
+        if not (ended or full or self._may_stop(written)):
+            return None
+        text = self._chat.decode(written[:-1] if ended else written)
+        if cuts := [text.index(stop) for stop in self._stops if stop in text]:
+            return End(text[: min(cuts)], "stop")
+        if ended:
+            return End(text, "stop")
+        if self._at_answer and self._declares_answer(lines := text[: text.rfind("\n") + 1]):
+            return End(lines.rstrip(), "stop")
+        return End(text, "length") if full else None
+
+    def _may_stop(self, written: list[int]) -> bool:
+        """A look at the last few tokens, which spares decoding them all at every step."""
+        if self._at_answer and "\n" in self._chat.decode(written[-1:]):
+            return True
+        tail = self._chat.decode(written[-self._tail :]) if self._stops else ""
+        return any(stop in tail for stop in self._stops)
+
+    def _declares_answer(self, lines: str) -> bool:
+        reading = read_answer(resolve_kind("auto"), self._opening + lines, cut_off=True)
+        # "The answer is found as follows:" announces no answer, and neither does the opening of a code block.
+        return reading is not None and not lines.rstrip().endswith(":") and lines.count("```") % 2 == 0
+
+
+def _open_thought(prompt: str) -> str:
+    """Some chat templates open the model's reasoning for it, and reasoning is never searched for the answer."""
+    return "<think>" if prompt.rfind("<think>") > prompt.rfind("</think>") else ""

@@ -1,0 +1,49 @@
+"""One sample in progress."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+from threading import Event
+
+from votary.core.errors import ModelError
+from votary.core.sample import Request, Sample
+from votary.models.local.batch import Continuation
+from votary.models.local.endings import Ending
+from votary.models.local.params import Params
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever waits for some samples, on another thread."""
+
+    deliver: Callable[[Request, Sample | ModelError], None]
+    gone: Event = field(default_factory=Event)
+
+
+@dataclass(eq=False, kw_only=True)
+class Row(Continuation):
+    request: Request
+    params: Params
+    caller: Caller
+    ending: Ending
+    random: Random
+    """Its own, so that no other row can change what it draws."""
+    input_tokens: int
+    logprob: float = 0.0
+
+    def extend(self, token: int, logprob: float) -> Sample | ModelError | None:
+        """Add a token, and give the outcome if that ends the row."""
+        if math.isnan(logprob):
+            return ModelError("The model's numbers overflowed. Set dtype to bfloat16 or float32.", fatal=True)
+        self.tokens.append(token)
+        self.logprob += logprob
+        if not (end := self.ending.of(written := self.tokens[1:])):
+            return None
+        return Sample(
+            end.text,
+            finish_reason=end.reason,
+            output_tokens=len(written),
+            input_tokens=self.input_tokens,
+            logprob=self.logprob,
+        )

@@ -1,0 +1,113 @@
+"""Continuous batching: rows from any caller join the batch as others leave it."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from random import Random
+
+import torch
+
+from votary.core.display import one_line
+from votary.core.errors import ModelError
+from votary.core.sample import Request, Sample
+from votary.models.local.batch import Batch
+from votary.models.local.chat import Chat
+from votary.models.local.endings import Ending
+from votary.models.local.params import Params
+from votary.models.local.rows import Caller, Row
+from votary.models.local.sampling import choose
+
+
+class Scheduler:
+    """It lives on one thread, so it needs no lock. `later` queues a job for that thread.
+
+    Each turn queues the next, and so new requests get in between two steps.
+    """
+
+    def __init__(self, batch: Batch, chat: Chat, size: int, later: Callable[[Callable[[], None]], object]) -> None:
+        self._batch, self._chat, self._size, self._later = batch, chat, size, later
+        self._waiting: deque[Row] = deque()
+        self._running: list[Row] = []
+        self._turning = False
+
+    def add(self, requests: Sequence[Request], caller: Caller) -> None:
+        for _, alike in groupby(requests, lambda request: request.messages):
+            self._queue(list(alike), caller)
+        if not self._turning:
+            self._turning = True
+            self._later(self._turn)
+
+    def _queue(self, requests: list[Request], caller: Caller) -> None:
+        try:
+            prompt = self._chat.encode(requests[0].messages)
+        except ModelError as error:
+            for request in requests:
+                caller.deliver(request, error)
+            return
+        prefix = prompt[:-1]
+        self._waiting += [
+            Row(
+                request=request,
+                params=(params := Params.checked(request.params)),
+                caller=caller,
+                prefix=prefix,
+                tokens=[prompt[-1]],
+                ending=Ending(self._chat, prompt, request, params),
+                random=Random(request.seed),
+                input_tokens=len(prompt) if request is requests[0] else 0,
+            )
+            for request in requests
+        ]
+
+    @torch.inference_mode()
+    def _turn(self) -> None:
+        for row in [row for row in self._running if row.caller.gone.is_set()]:
+            self._end(row, None)
+        self._fill()
+        self._step()
+        self._turning = bool(self._running or self._waiting)
+        if self._turning:
+            try:
+                self._later(self._turn)
+            except RuntimeError:  # Python is shutting down.
+                for row in (*self._running, *self._waiting):
+                    row.caller.deliver(row.request, ModelError("The program is ending.", fatal=True))
+
+    def _fill(self) -> None:
+        """Admit rows in the order of their arrival. A long prompt takes several turns."""
+        while self._waiting and len(self._running) < self._size:
+            row = self._waiting[0]
+            if not row.caller.gone.is_set():
+                try:
+                    if not (self._batch.has_room(row) and self._batch.join(row)):
+                        return
+                    self._running.append(row)
+                except Exception as error:  # noqa: BLE001
+                    row.caller.deliver(row.request, _failure(error))
+            self._waiting.popleft()
+
+    def _step(self) -> None:
+        if not (rows := list(self._running)):
+            return
+        outcomes: Sequence[Sample | ModelError | None]
+        try:
+            choices = choose(self._batch.step(rows), rows)
+            outcomes = [row.extend(*choice) for row, choice in zip(rows, choices, strict=True)]
+        except Exception as error:  # noqa: BLE001
+            outcomes = [_failure(error)] * len(rows)
+        for row, outcome in zip(rows, outcomes, strict=True):
+            if outcome:
+                self._end(row, outcome)
+
+    def _end(self, row: Row, outcome: Sample | ModelError | None) -> None:
+        self._running.remove(row)
+        self._batch.leave(row)
+        if outcome:
+            row.caller.deliver(row.request, outcome)
+
+
+def _failure(error: Exception) -> ModelError:
+    """Whatever a model raises must reach the callers, who would otherwise wait for ever."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error):
+        return ModelError("The device ran out of memory. Lower batch_size, cache_tokens or max_tokens.", fatal=True)
+    return ModelError(f"The embedded model failed with {type(error).__name__}: {one_line(str(error), 300)}", fatal=True)

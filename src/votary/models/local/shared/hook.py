@@ -1,0 +1,45 @@
+"""Running a transformers model with an attention function of our choice."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface
+
+IMPLEMENTATION = "votary"
+
+Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
+"""From a layer's number, the new queries, keys and values, and their scale, to the attention's output.
+
+The inputs are [rows, heads, tokens, width], and the output is [rows, tokens, heads, width].
+"""
+
+_UNSUPPORTED = ("sliding_window", "softcap", "s_aux", "position_bias")
+
+
+def forward(model: Any, tokens: Sequence[Sequence[int]], positions: Sequence[Sequence[int]], attend: Attend) -> Tensor:
+    """Each row's logits after its last token. The model keeps no cache: that is left to `attend`."""
+    output = model(
+        input_ids=torch.tensor(tokens, device=model.device),
+        position_ids=torch.tensor(positions, device=model.device),
+        use_cache=False,
+        logits_to_keep=1,
+        attend=attend,
+        layer_numbers=count(),
+    )
+    logits: Tensor = output.logits[:, -1]
+    return logits
+
+
+def _attention(
+    module: object, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None, **options: Any
+) -> tuple[Tensor, None]:
+    if attention_mask is not None or any(options.get(name) is not None for name in _UNSUPPORTED):
+        raise NotImplementedError("The model's attention is not plain causal attention.")
+    scale = options.get("scaling") or query.shape[-1] ** -0.5
+    return options["attend"](next(options["layer_numbers"]), query, key, value, scale), None
+
+
+AttentionInterface.register(IMPLEMENTATION, _attention)
