@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -261,3 +262,46 @@ def test_failed_draws_get_only_what_is_left_of_a_budget(log, limit):
     status = votary.run(QUESTIONS[:1], model=answers(2, tokens=10), **options)
 
     assert (status.finished, len(draws(log)), sum(records(log, "result")[-1]["votes"].values())) == (1, 4, 4)
+
+
+def test_a_fault_on_the_last_line_is_found_before_anything_is_drawn_or_written(log):
+    model = answers(1)
+
+    with pytest.raises(votary.InputError, match="Question 601"):
+        votary.run([*["?"] * 600, {"gold": 1}], out=log, model=model)
+    assert (model.requests, log.exists()) == ([], False)
+
+
+def test_memory_does_not_grow_with_the_text_of_questions_or_samples(log):
+    async def model(request):
+        return f"{'a ' * 2500}\nAnswer: {request.draw}"
+
+    def peak(count):
+        questions = (f"{number} {'b ' * 2500}" for number in range(count))
+        tracemalloc.start()
+        votary.run(questions, out=log, model=model, strategy="vote(n=2)", kind="number", instruction=None)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(10)
+    fewer, more = peak(600), peak(1500)
+
+    assert more - fewer < 900 * 1000  # Each question adds 15,000 bytes of text.
+
+
+def test_a_resumed_summary_is_that_of_an_unbroken_run(log, tmp_path):
+    options = {"model": answers(1, 2, 2, None), "strategy": "vote(n=4)"}
+    votary.run(QUESTIONS[:1], out=log, **options)
+
+    resumed = votary.run(QUESTIONS, out=log, **options).to_dict()
+
+    assert resumed | {"usage": 0} == votary.run(QUESTIONS, out=tmp_path / "new", **options).to_dict() | {"usage": 0}
+
+
+def test_damage_within_a_sample_is_named_when_it_is_read(log):
+    votary.run(QUESTIONS[:1], out=log, model=answers(1))
+    log.write_text(log.read_text().replace('"draw": 2,', '"draw": "two",'))
+
+    with pytest.raises(votary.InputError, match="line 5 is damaged"):
+        votary.evaluate(log)

@@ -111,7 +111,8 @@ def grade_pool(
     if (verifier := options.get("verifier")) is not None:
         questions = scored(questions, info, resolve_verifier(verifier))
     labelled = (recorded for each in questions if len(recorded := _without_unlabelled(each, info)))
-    heavy = partial(reads_texts, rules=rules)
+    # A user's own kind goes to a cluster that was asked for, and otherwise stays in this process.
+    heavy = partial(reads_texts, rules=rules) if cluster or isinstance(rules.kind, str) else lambda _: False
     marked = workers.in_order(partial(mark, rules=rules), labelled, heavy=heavy, cluster=cluster)
     return info, (_graded(*each, info, rules, given_prices, keep_texts) for each in marked)
 

@@ -68,9 +68,9 @@ def mark(recorded: Recorded, rules: Rules) -> Marks:
 
 
 def reads_texts(recorded: Recorded, rules: Rules) -> bool:
-    """Whether `mark` has texts to read, which other processes could do. A user's own kind stays in this one."""
+    """Whether `mark` has texts to read, which other processes could do."""
     unread = "text" in recorded.columns and (rules.reread or "answer" not in recorded.columns)
-    return unread and not rules.programs and isinstance(rules.kind, str)
+    return unread and not rules.programs
 
 
 def _answers(

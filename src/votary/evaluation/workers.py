@@ -15,8 +15,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 WORTH_SECONDS = 1.0
-"""Processes start once heavy items have taken this long. A cluster that was asked for is used far sooner."""
+"""Processes start once heavy items have taken this long. A cluster takes over after one batch's worth."""
 _BATCH_SECONDS = 0.05
+_LEAST_FOR_A_CLUSTER = 8
 
 
 def in_order(
@@ -29,9 +30,10 @@ def in_order(
         result = work(item)
         working += perf_counter() - start if heavy(item) else 0
         yield item, result
-        if working > (2 * _BATCH_SECONDS if cluster else WORTH_SECONDS):
-            batches = _batches(items, 1 + int(_BATCH_SECONDS * done / max(working, 1e-3)))
-            yield from _spread(work, batches, cluster, cluster.cores) if cluster else _on_every_core(work, batches)
+        if cluster and working > _BATCH_SECONDS and done >= _LEAST_FOR_A_CLUSTER:
+            yield from _spread(work, _batches(items, done), cluster, cluster.cores)
+        elif not cluster and working > WORTH_SECONDS:
+            yield from _on_every_core(work, _batches(items, 1 + int(_BATCH_SECONDS * done / working)))
 
 
 def _on_every_core(work: Callable[[T], R], batches: Iterator[list[T]]) -> Iterator[tuple[T, R]]:

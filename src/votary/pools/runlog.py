@@ -6,6 +6,8 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -195,7 +197,9 @@ class RunLog:
         if not HEADER_START.startswith(start):
             raise InputError(f"{self.path} is not a votary run log. Name a run log, or a new file.")
         self._file.seek(0)
-        for line in self._file:
+        # The file's own buffer is small, which suits reading here and there, but not this.
+        blocks = iter(lambda: self._file.read(2**18) + self._file.readline(), b"")
+        for line in chain.from_iterable(map(BytesIO, blocks)):
             try:
                 if (plain := _PLAIN_START.match(line)) and line.endswith(_PLAIN_END):
                     self._index(plain[1].decode(), plain[2].decode())
@@ -230,7 +234,7 @@ class RunLog:
 
 
 def _checked(line: bytes) -> dict[str, Any]:
-    record: dict[str, Any] = json.loads(line)
+    record: dict[str, Any] = json.loads(line.decode())
     if any(not isinstance(record[name], types) for name, types in _REQUIRED.get(record["type"], {}).items()):
         raise TypeError
     return record

@@ -20,6 +20,9 @@ from votary.pools.questions import Question
 
 Job = Callable[[Solver, Tell], Awaitable[Any]]
 
+_GATHERING_SECONDS = 0.02
+"""Each report costs the driver a call, so one waits a moment for more news."""
+
 
 class Report(NamedTuple):
     """What has happened since the last report, by the number of the job. News comes before its job's end."""
@@ -69,6 +72,7 @@ class Worker:
     async def report(self) -> Report:
         """Waits until there is something to report."""
         await self._changed.wait()
+        await asyncio.sleep(_GATHERING_SECONDS)
         self._changed.clear()
         report = Report({number: News.joined(news) for number, news in self._news.items()}, {}, {})
         for number in self._ended:

@@ -1,10 +1,9 @@
 """Wording a request for one provider, and rewording it when the server objects."""
 
-from dataclasses import replace
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.core.sample import Request, Sample, text_of
+from votary.core.sample import Request, Sample, text_of, updated
 from votary.models.server.faults import Fault
 from votary.models.server.providers import Provider
 
@@ -62,7 +61,7 @@ def as_asked(provider: Provider, request: Request, sample: Sample) -> Sample:
     if provider.temperature == "refused" and request.temperature == 0:  # A greedy sample was asked for.
         flags.add("temperature_ignored")
     text = sample.text.removeprefix(_prefix(request)) if provider.prefix == "repeated" else sample.text
-    return replace(sample, text=text, flags=sample.flags | flags)
+    return updated(sample, text=text, flags=sample.flags | flags)
 
 
 def _prefix(request: Request) -> str:

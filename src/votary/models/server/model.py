@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from votary.core.errors import InputError, MissingCapability, ModelError, check_number, check_whole
 from votary.core.loops import PerLoop, together
 from votary.core.model import BatchingModel, Capabilities, Deliver
-from votary.core.sample import Prices, Request
+from votary.core.sample import Prices, Request, updated
 from votary.models.server import dialect
 from votary.models.server.connection import Connection
 from votary.models.server.faults import BrokenOff, Fault, TimedOut, Unreachable, describe
@@ -266,4 +266,4 @@ def _batches(requests: Sequence[Request], most: int) -> Iterator[list[Request]]:
 
 
 def _follows(previous: Request, request: Request) -> bool:
-    return request == replace(previous, draw=request.draw, seed=previous.seed + 1)
+    return request == updated(previous, draw=request.draw, seed=previous.seed + 1)

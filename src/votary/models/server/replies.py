@@ -2,11 +2,11 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
-from votary.core.sample import Request, Sample, text_of
+from votary.core.sample import Request, Sample, text_of, updated
 from votary.models.server.faults import BrokenOff, Fault
 
 # With these reasons, or with none, the server died or gave up. The text is not the model's whole reply.
@@ -118,7 +118,7 @@ def _split(samples: list[Sample], total: int) -> list[Sample]:
         sizes = [len(_written(sample)) or 1 for sample in samples]
     edges = [round(total * size / sum(sizes)) for size in accumulate(sizes, initial=0)]
     return [
-        replace(sample, output_tokens=end - start, token_source="reported" if exact else "split")
+        updated(sample, output_tokens=end - start, token_source="reported" if exact else "split")
         for sample, (start, end) in zip(samples, pairwise(edges), strict=True)
     ]
 
@@ -131,7 +131,7 @@ def _scaled(samples: list[Sample], first: int, cap: int | None) -> list[Sample]:
         tokens = sample.output_tokens or math.ceil(rate * len(_written(sample)))
         return tokens if cap is None else cap if sample.finish_reason == "length" else min(tokens, cap)
 
-    return [replace(sample, output_tokens=guess(sample), token_source="estimated") for sample in samples]
+    return [updated(sample, output_tokens=guess(sample), token_source="estimated") for sample in samples]
 
 
 def _with_prompt(samples: list[Sample | None], read: int, request: Request) -> list[Sample | None]:
@@ -141,4 +141,4 @@ def _with_prompt(samples: list[Sample | None], read: int, request: Request) -> l
     words = sum(len(text_of(message).split()) for message in request.messages)
     flags = frozenset({"prompt_cut"} if words > 500 and read < 0.9 * words else ())
     first = next(filter(None, samples), None)
-    return [sample and replace(sample, input_tokens=read if sample is first else 0, flags=flags) for sample in samples]
+    return [sample and updated(sample, input_tokens=read if sample is first else 0, flags=flags) for sample in samples]
