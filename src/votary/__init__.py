@@ -36,6 +36,7 @@ _PUBLIC = {
     "stats.plurality": ["maj_at_k"],
     "stats.tally": ["best_of_n", "consensus_vote", "majority_vote"],
     "strategies.choosing": ["BestOf"],
+    "strategies.consensus": ["Claims", "Cluster", "Fields", "Select"],
     "strategies.routing": ["Cascade", "Route"],
     "strategies.search": ["Beam", "Tree"],
     "strategies.thinking": ["Think"],
@@ -90,6 +91,10 @@ if TYPE_CHECKING:
     from votary.stats.tally import consensus_vote as consensus_vote
     from votary.stats.tally import majority_vote as majority_vote
     from votary.strategies.choosing import BestOf as BestOf
+    from votary.strategies.consensus import Claims as Claims
+    from votary.strategies.consensus import Cluster as Cluster
+    from votary.strategies.consensus import Fields as Fields
+    from votary.strategies.consensus import Select as Select
     from votary.strategies.routing import Cascade as Cascade
     from votary.strategies.routing import Route as Route
     from votary.strategies.search import Beam as Beam

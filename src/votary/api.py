@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Unpack
 
 from votary.answers import resolve_kind
-from votary.config.setup import Options, Setup
+from votary.config.in_hand import solve_in_hand
+from votary.config.setup import JudgingOptions, Options, Setup
 from votary.core.errors import InputError, ModelError, check_number
 from votary.core.kind import Kind
 from votary.core.loops import wait_for
 from votary.core.result import Result
 from votary.core.sample import SAMPLE, Prompt, Request, Sample
-from votary.engine.task import Journal
+from votary.engine.task import Journal, Task
 from votary.engine.verdict import elect, with_answer
 
 DEFAULT_STRATEGY = "vote(n=32, stop=careful)"
@@ -56,8 +57,8 @@ async def ask_async(
     """`ask`, on the caller's event loop. Cancelling it drops the requests in flight."""
     setup = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
     task = setup.task(prompt, choices)
-    if setup.verifier:
-        await asyncio.to_thread(setup.verifier.load)
+    if setup.has_checks:
+        await asyncio.to_thread(setup.load_checks)
     return await setup.solve(task, Watcher(on_sample) if on_sample else Journal())
 
 
@@ -69,12 +70,28 @@ def vote(
     weights: Iterable[float] | None = None,
     question: str | None = None,
     strict: bool = False,
+    **options: Unpack[JudgingOptions],
 ) -> Result:
-    """Vote among responses that are already in hand. None stands for a response with no content."""
+    """Vote among responses that are already in hand. None stands for a response with no content.
+
+    Args:
+        strategy: `select`, `cluster`, `claims` or `fields` for free text, or `vote` or `best_of` with their settings.
+            Its `n` is the number of responses. Left out, this is a plain vote, which needs no model.
+        model: The judge, where the strategy needs one.
+
+    The other options are those of `ask`.
+    """
     if isinstance(texts, str) or not isinstance(texts, Iterable):
         raise InputError("vote takes a list of responses. To read a single one, use votary.extract.")
     reader = resolve_kind(kind, question=question, choices=choices)
     samples = [with_answer(_as_sample(text, draw), reader, strict=strict) for draw, text in enumerate(texts)]
+    if options.get("strategy") is not None:
+        if weights is not None:
+            raise InputError("weights are for a plain vote. Leave out either them or the strategy.")
+        task = Task(question=question or "", messages=[{"role": "user", "content": question or ""}], kind=reader)
+        return wait_for(solve_in_hand(samples, task, {**options, "kind": kind, "strict": strict}))
+    if unused := [name for name, value in options.items() if value is not None]:
+        raise InputError(f'A plain vote has no use for {unused[0]}. Name a strategy, such as strategy="cluster".')
     if weights is None:
         return elect(samples, reader)
     checked = [check_number("A weight", float(each) if isinstance(each, bool) else each) for each in weights]

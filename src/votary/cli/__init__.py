@@ -11,11 +11,12 @@ from votary.cli.output import fail
 from votary.cli.replay import replay, tune
 from votary.cli.run import run
 from votary.cli.serve import serve
+from votary.cli.vote import vote
 from votary.core.errors import InputError, VotaryError
 
 # Typer's own tracebacks print local variables, and those may hold an API key.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for command in (ask, run, eval, replay, tune, serve):
+for command in (ask, vote, run, eval, replay, tune, serve):
     app.command()(command)
 
 

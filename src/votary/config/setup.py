@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
@@ -21,31 +21,23 @@ from votary.engine.context import Context
 from votary.engine.strategy import Strategy
 from votary.engine.task import Journal, Models, Sampling, Task, Trust
 from votary.engine.verifier import Verifier, VerifierLike
+from votary.strategies.consensus import Consensus
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI, OpenAI
 
 
-class Options(TypedDict, total=False):
-    """docs/asking.md describes each."""
+class JudgingOptions(TypedDict, total=False):
+    """The options that still apply where the samples are in hand."""
 
     model: ModelLike | None
     strategy: str | Strategy | None
     verifier: VerifierLike | None
-    kind: str | Kind | None
-    strict: bool | None
-    profile: str | PathLike[str] | Profile | None
 
-    temperature: float | None
-    max_tokens: int | None
     budget: int | None
     seed: int | None
     params: Mapping[str, Any] | None
     prices: Sequence[float] | Mapping[str, Sequence[float]] | None
-
-    instruction: str | None
-    system: str | None
-    examples: Sequence[Sequence[str]] | None
 
     base_url: str | Sequence[str] | None
     api_key: str | None
@@ -53,6 +45,21 @@ class Options(TypedDict, total=False):
     concurrency: int | None
     timeout: float | None
     retries: int | None
+
+
+class Options(JudgingOptions, total=False):
+    """docs/asking.md describes each."""
+
+    kind: str | Kind | None
+    strict: bool | None
+    profile: str | PathLike[str] | Profile | None
+
+    temperature: float | None
+    max_tokens: int | None
+
+    instruction: str | None
+    system: str | None
+    examples: Sequence[Sequence[str]] | None
 
 
 _CONNECTION = ("base_url", "api_key", "client", "concurrency", "timeout", "retries")
@@ -94,7 +101,7 @@ class Setup:
         sampling = _sampling(options)
 
         instruction = options.get("instruction", "auto")
-        if instruction == "auto" and (wants_structure(sampling.params) or not strategy.asks_for_answer):
+        if instruction == "auto" and wants_structure(sampling.params):
             instruction = None
         framing = Framing(instruction=instruction, system=options.get("system"), examples=options.get("examples") or ())
 
@@ -104,14 +111,24 @@ class Setup:
 
     def load(self) -> None:
         """Do the slow set-up of every model that the strategy names, so that none fails halfway through a run."""
-        if self.verifier:
-            self.verifier.load()
         for model in self.named_models():
             model.load()
+        self.load_checks()
+
+    def load_checks(self) -> None:
+        """Set up what looks at the samples, which would otherwise fail only after they have been paid for."""
+        if self.verifier:
+            self.verifier.load()
+        self.named_models()
+        for part in consensus_parts(self.strategy):
+            part.load(self.models)
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.verifier or consensus_parts(self.strategy))
 
     def named_models(self) -> list[Model]:
-        named = [self.models.resolve(part.model) for part in self.strategy.walk() if part.model is not None]
-        return [self.models.main, *named]
+        return [self.models.main, *map(self.models.resolve, models_named_in(self.strategy))]
 
     def task(
         self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "", tests: str | None = None
@@ -120,9 +137,10 @@ class Setup:
         question = question_of(messages)
         implied = "code" if tests else "json" if wants_json(self.sampling.params) else "auto"
         kind = resolve_kind(implied if self.kind == "auto" else self.kind, question=question, choices=choices)
-        return Task(
-            id=id, question=question, messages=self.framing.frame(messages, kind, choices), kind=kind, tests=tests
-        )
+        framing = self.framing
+        if framing.instruction == "auto" and not asks_for_answer(self.strategy):
+            framing = replace(framing, instruction=None)
+        return Task(id=id, question=question, messages=framing.frame(messages, kind, choices), kind=kind, tests=tests)
 
     def context(self, task: Task, journal: Journal) -> Context:
         return Context(task, self.models, self.sampling, self.trust, journal, self.verifier)
@@ -146,6 +164,21 @@ class Setup:
             "examples": [list(pair) for pair in self.framing.examples],
             "min_confidence": self.trust.min_confidence,
         }
+
+
+def consensus_parts(strategy: Strategy) -> list[Consensus]:
+    return [part for part in strategy.walk() if isinstance(part, Consensus)]
+
+
+def models_named_in(strategy: Strategy) -> list[ModelLike]:
+    """Those that its parts draw from, and their judges."""
+    named = [*(part.model for part in strategy.walk()), *(part.judge for part in consensus_parts(strategy))]
+    return [model for model in named if model is not None]
+
+
+def asks_for_answer(strategy: Strategy) -> bool:
+    """A strategy that holds only those for free text is one itself."""
+    return strategy.asks_for_answer and (not strategy.parts or any(map(asks_for_answer, strategy.parts)))
 
 
 def _under_profile(options: Options) -> tuple[Options, Trust]:

@@ -1,14 +1,16 @@
 """The outcome of a question, with the reasons not to trust it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from html import escape
 from typing import Any
 
 from votary.core.display import counted, one_line, printable
+from votary.core.findings import findings
 from votary.core.sample import Sample, Usage
 
 FLAGS = {
     "no_answer": "No sample gave a readable answer.",
+    "prose": "The samples are prose that declares no answer. For free text, use select, cluster, claims or fields.",
     "no_vote": "The request had nothing to vote on, or a temperature of 0, so one reply is given as it came.",
     "abstained": "The agreement or the confidence was too low, so no answer is given.",
     "unsure": "No step of the cascade was sure of its answer.",
@@ -19,6 +21,13 @@ FLAGS = {
     "other_model": "The profile was tuned on another model, so the confidence may be off.",
     "tie": "The vote was tied, and the answer that was drawn first won.",
     "flat": "Under 40% of the samples agree with the winner.",
+    "unstable": "The judge's pick changed with the order of the candidates.",
+    "longest": "The judge picked the longest candidate, as judges tend to do whatever it says.",
+    "unjudged": "Some of the judge's verdicts were missing or could not be read, and counted for no one.",
+    "unchecked": "There was too much text to compare it all. Use fewer or shorter samples.",
+    "conflict": "Some claims that most samples support contradict each other, and were dropped.",
+    "fallback": "No new response passed its check, so a real sample is given.",
+    "composite": "Each field won its own vote, but no one sample held this combination.",
     "identical": "Every sample is the same text. Temperature 0, a cache or one fixed seed can fake agreement.",
     "cut_off": "A quarter or more of the samples were cut off before their answer. Allow more tokens.",
     "budget": "The budget cut the drawing short.",
@@ -30,6 +39,18 @@ FLAGS = {
 }
 
 SHOWN_ANSWERS = 8
+
+
+@dataclass(frozen=True)
+class Dissent:
+    """A claim, a group of samples or a field's value that only a minority holds."""
+
+    text: str
+    draws: list[int]
+    """The samples that hold it."""
+    _: KW_ONLY
+    field: str | None = None
+    """The path of the JSON field that it is about, if any."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +73,10 @@ class Result:
     usage: Usage = field(default_factory=Usage, repr=False)
     trace: list[str] = field(default_factory=list, repr=False)
     """What was done and why, a sentence a step."""
+    dissent: list[Dissent] = field(default_factory=list, repr=False)
+    """What a consensus on free text leaves out. The one sample that saw the real cause may be here."""
+    free_text: bool = field(default=False, repr=False)
+    """Whether the answer is a whole text, rather than one that was read out of it."""
     details: dict[str, Any] = field(default_factory=dict, repr=False)
     """What else the strategy found, as JSON data."""
 
@@ -74,6 +99,8 @@ class Result:
             "agreement": self.agreement,
             "confidence": self.confidence,
             "flags": sorted(self.flags),
+            "warnings": self.warnings,
+            "dissent": [asdict(each) for each in self.dissent],
             "followed_format": self.followed_format,
             "usage": asdict(self.usage),
             "trace": self.trace,
@@ -82,21 +109,38 @@ class Result:
 
     def _repr_html_(self) -> str:
         # Every colour derives from the text's own, which suits light and dark notebooks alike.
+        response = f'<pre style="white-space:pre-wrap">{escape(printable(self.text))}</pre>'
+        warnings = "".join(f"<div>⚠ {escape(warning)}</div>" for warning in self.warnings)
+        summary = f'<div style="opacity:.75">{" · ".join(facts(self))}</div>{warnings}'
+        if self.free_text:
+            body = f"{response}{self._findings_html()}{summary}"
+        else:
+            body = f"{self._votes_html()}{summary}<details><summary>Response</summary>{response}</details>"
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="display:grid;gap:.5em;max-width:40em">{body}</div>'
+
+    def _findings_html(self) -> str:
+        return "".join(
+            f'<b>{heading}</b><div style="display:grid;grid-template-columns:auto 1fr fit-content(25%);gap:.2em .7em">'
+            + "".join(
+                f'<span style="text-align:right">{row.share}</span><span style="overflow-wrap:anywhere">'
+                f'{escape(row.text)}</span><span style="opacity:.75">{row.draws}</span>'
+                for row in rows
+            )
+            + "</div>"
+            for heading, rows in findings(self, most=None).items()
+        )
+
+    def _votes_html(self) -> str:
         rows = "".join(
             f'<span style="text-align:right;overflow-wrap:anywhere">{escape(one_line(label, 60))}</span>'
             f'<span style="background:currentColor;opacity:{0.75 if place == 0 and self.answer else 0.25};'
             f'height:.9em;border-radius:3px;width:{count / len(self.samples or [0]):.1%}"></span><span>{count}</span>'
             for place, (label, count) in enumerate(bars(self.votes, self.samples))
         )
-        warnings = "".join(f"<div>⚠ {escape(warning)}</div>" for warning in self.warnings)
         return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="display:grid;gap:.5em;max-width:40em">'
             f'<b style="font-size:1.4em">{escape(one_line(self.answer or "No answer", 200))}</b>'
             '<div style="display:grid;grid-template-columns:fit-content(40%) 1fr auto;gap:.2em .7em;'
             f'align-items:center">{rows}</div>'
-            f'<div style="opacity:.75">{" · ".join(facts(self))}</div>{warnings}'
-            '<details><summary>Response</summary><pre style="white-space:pre-wrap">'
-            f"{escape(printable(self.text))}</pre></details></div>"
         )
 
 
@@ -114,8 +158,11 @@ def bars(votes: dict[str, int], samples: list[Sample]) -> list[tuple[str, int]]:
 def facts(result: Result) -> list[str]:
     """The figures that stand under a vote chart."""
     sure = [] if result.confidence is None else [f"{result.confidence:.0%} confidence"]
-    agreed = [f"{result.agreement:.0%} agree", f"{result.followed_format:.0%} followed the format"]
-    return [*sure, *agreed, *spending(result.usage)]
+    followed = [] if result.free_text else [f"{result.followed_format:.0%} followed the format"]
+    spent = spending(result.usage)
+    if result.free_text and (calls := result.usage.samples - len(result.samples)) > 0:
+        spent[:1] = [counted(len(result.samples), "sample"), counted(calls, "judge call")]
+    return [*sure, f"{result.agreement:.0%} agree", *followed, *spent]
 
 
 def spending(usage: Usage) -> list[str]:

@@ -21,24 +21,24 @@ class Budget:
         self._longest_whole = Counter[str]()
         self._longest = Counter[str]()
 
-    def plan(self, wanted: float, max_tokens: int | None, role: str) -> Wave:
+    def plan(self, wanted: float, max_tokens: int | None, role: str, *, reserved: int = 0) -> Wave:
         """The next wave towards `wanted` draws. Its size is 0 when the budget is spent."""
-        most = int(min(wanted, LARGEST_WAVE))
-        if self.left <= 0:
+        most, left = int(min(wanted, LARGEST_WAVE)), self.left - reserved
+        if left <= 0:
             return Wave(0, None)
         if max_tokens is not None:
-            if self.left < max_tokens and not self._longest:
-                return Wave(1, self.left)  # Better one short sample than none.
-            return Wave(min(most, self.left // max_tokens), max_tokens)
+            if left < max_tokens and not self._longest:
+                return Wave(1, left)  # Better one short sample than none.
+            return Wave(min(most, left // max_tokens), max_tokens)
         if role not in self._longest:
             # A quarter is kept back, in case the first sample runs away.
-            size = max(1, min(most, self.left // BLIND_CAP))
-            return Wave(size, self.left // size if size > 1 or most == 1 else self.left - self.left // 4)
-        if self.left < self._longest_whole[role]:
+            size = max(1, min(most, left // BLIND_CAP))
+            return Wave(size, left // size if size > 1 or most == 1 else left - left // 4)
+        if left < self._longest_whole[role]:
             return Wave(0, None)  # The sample would probably be cut off, and so be wasted.
         ample = 2 * (self._longest_whole[role] or self._longest[role])
-        size = max(1, min(most, self.left // ample))
-        return Wave(size, self.left // size)
+        size = max(1, min(most, left // ample))
+        return Wave(size, left // size)
 
     def charge(self, tokens: int, role: str, *, whole: bool) -> None:
         tokens = max(tokens, 1)  # Empty replies must not be free, or spending the budget would never end.

@@ -64,6 +64,11 @@ class Context:
         return self._sampling.max_tokens
 
     @property
+    def params(self) -> Mapping[str, Any]:
+        """The user's other request fields."""
+        return self._sampling.params
+
+    @property
     def usage(self) -> Usage:
         """What the question has spent so far."""
         return self._ledger.usage
@@ -81,11 +86,13 @@ class Context:
         max_tokens: int | None = None,
         logprobs: bool = False,
         params: Mapping[str, Any] | None = None,
+        reserve: float = 0,
     ) -> list[Sample]:
         """The next `n` samples, in draw order, with their answers read. None draws until the budget is spent.
 
         Fewer come back when requests fail or the budget runs out, and the Result is then flagged.
         `max_tokens` can lower the user's cap, never raise it, and the user's params take precedence over `params`.
+        `reserve` is the share of the budget that is left for later calls, such as a judge's.
         """
         if n is None and self.budget is None:
             raise InputError("n=none draws until the budget is spent, and there is no budget. Give one, or give n.")
@@ -95,7 +102,9 @@ class Context:
         request = self._request(
             self.messages, SAMPLE, temperature, cap, {**(params or {}), **self._sampling.params}, logprobs
         )
-        outcomes = await self._ledger.spend(self.model, n or math.inf, lambda _: request)
+        outcomes = await self._ledger.spend(
+            self.model, n or math.inf, lambda _: request, reserved=int(reserve * (self.budget or 0))
+        )
         if len(outcomes) < (n or math.inf) and not self._ledger.is_down(self.model):
             self._exhausted = True
             self.note("The budget is spent.", flag="budget" if n else None)
@@ -130,6 +139,13 @@ class Context:
         if len(replies) < len(prompts) and not self._ledger.is_down(consulted):
             self.note(f"The budget does not cover every {role} call.", flag="budget")
         return replies + [None] * (len(prompts) - len(replies))
+
+    async def embed(self, texts: Sequence[str], *, model: str) -> list[list[float]]:
+        """A vector for each text, from `local/<hub id or folder>` or a server's model, whose tokens count."""
+        vectors, tokens = await self._models.embedder(model).embed(texts)
+        prices = self._models.prices.get(model)
+        self._ledger.usage += Usage(input_tokens=tokens, cost=prices and prices.of(tokens, 0))
+        return vectors
 
     def require_scores(self, *, recorded: bool = True) -> None:
         """Fail now, before anything is spent, if `score` would. `recorded` scores do for samples, not for steps."""

@@ -47,8 +47,13 @@ class Ledger:
     def is_down(self, model: Model) -> bool:
         return self._failures.get(model, 0) >= FAILURES_IN_A_ROW
 
-    async def spend(self, model: Model, wanted: float, template: Callable[[int], Request]) -> list[Sample | None]:
-        """Make up to `wanted` requests, of which `template(i)` is the i-th. A failed one gives None."""
+    async def spend(
+        self, model: Model, wanted: float, template: Callable[[int], Request], *, reserved: int = 0
+    ) -> list[Sample | None]:
+        """Make up to `wanted` requests, of which `template(i)` is the i-th. A failed one gives None.
+
+        They leave `reserved` tokens of the budget untouched.
+        """
         first = template(0)
         self.temperatures.add(first.temperature)
         if first.logprobs and not model.can.logprobs:
@@ -60,7 +65,7 @@ class Ledger:
                 outcomes += await self._send(model, self._number(template, len(outcomes), wave))
                 continue
             async with self._one_wave:
-                wave = self.budget.plan(wanted - len(outcomes), first.max_tokens, first.role)
+                wave = self.budget.plan(wanted - len(outcomes), first.max_tokens, first.role, reserved=reserved)
                 if not wave.size:
                     break
                 outcomes += await self._send(model, self._number(template, len(outcomes), wave))

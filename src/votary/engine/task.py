@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from votary.core.errors import ModelError
+from votary.core.errors import MissingCapability, ModelError
 from votary.core.kind import Kind
 from votary.core.model import Model, ModelLike
 from votary.core.sample import Message, Prices, Request, Sample
 from votary.core.score import Score
+from votary.models.embeddings import Embedder, ServedEmbedder, local_embedder
+from votary.models.server import Server
 from votary.stats.calibration import Calibration
 
 
@@ -54,6 +56,15 @@ class Models:
     """Finds the model that a strategy names."""
     prices: Mapping[str, Prices] = field(default_factory=dict)
     """By the model's name. They take the place of a model's own."""
+    resolve_embedder: Callable[[str], Model] | None = None
+    """Finds a server's embedding model, where `resolve` would not give the server itself."""
+
+    def embedder(self, name: str) -> Embedder:
+        if name.startswith("local/"):
+            return local_embedder(name)
+        if not isinstance(server := (self.resolve_embedder or self.resolve)(name), Server):
+            raise MissingCapability(f"Embeddings from {name} need its server, and only local ones can be had here.")
+        return ServedEmbedder(server)
 
     def prices_of(self, model: Model) -> Prices | None:
         return self.prices.get(model.name) or model.prices

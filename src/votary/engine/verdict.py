@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from votary.answers import read_answer
 from votary.answers.json import read_tool_calls
+from votary.answers.prose import refuses
 from votary.core.kind import Kind
 from votary.core.result import Result
 from votary.core.sample import Sample, Usage, updated
 from votary.stats.tally import Tally, is_tied
 
 FLAT_BELOW = 0.4
+_SENTENCE_WORDS, _PARAGRAPH_WORDS = 6, 18
 
 
 def with_answer(sample: Sample, kind: Kind, *, strict: bool = False) -> Sample:
@@ -51,6 +53,7 @@ def elect(
         "no_answer": not ranking,
         "tie": chosen is None and is_tied(ranking),
         "flat": chosen is None and 0 < agreement < FLAT_BELOW,
+        "prose": chosen is None and kind.name != "code" and _are_prose(samples, agreement),
         "identical": len(samples) > 1 and _all_the_same(samples),
         "cut_off": 4 * sum(sample.cut_off and sample.answer is None for sample in samples) >= max(len(samples), 1),
     }
@@ -64,6 +67,15 @@ def elect(
         shown=shown if samples else None,
         usage=Usage.of(samples),
     )
+
+
+def _are_prose(samples: Sequence[Sample], agreement: float) -> bool:
+    """Whether most are sentences that declare no answer, and what they merely mention does not settle the vote."""
+    if agreement >= 0.75:
+        return False
+    least = _SENTENCE_WORDS if agreement < 0.5 else _PARAGRAPH_WORDS
+    undeclared = [each.text[-1000:] for each in samples if each.text and not (each.marked or each.cut_off)]
+    return 2 * sum(len(text.split()) >= least and not refuses(text) for text in undeclared) > len(samples)
 
 
 def _all_the_same(samples: Sequence[Sample]) -> bool:

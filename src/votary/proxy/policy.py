@@ -14,17 +14,20 @@ from votary.api import DEFAULT_STRATEGY
 from votary.config.models import default_model_name
 from votary.config.profiles import Profile
 from votary.config.prompts import question_of, wants_structure
-from votary.config.setup import Options, Setup
+from votary.config.setup import Options, Setup, asks_for_answer, consensus_parts, models_named_in
 from votary.config.specs import resolve_strategy
 from votary.core.errors import InputError, check_whole, unknown_name
 from votary.core.kind import Reading
 from votary.core.model import Model, ModelLike
+from votary.engine.strategy import Strategy
 from votary.engine.task import Models, Task
 from votary.models.local import Local
 from votary.models.server import Provider, Server
 from votary.proxy.chat import Chat
 from votary.proxy.errors import Refusal
 from votary.proxy.sharing import FairSlots, Share
+from votary.strategies.consensus import Fields
+from votary.strategies.consensus.schemas import Schema
 from votary.strategies.difficulty import is_conversation, sign_of_reasoning
 from votary.strategies.voting import Vote
 
@@ -81,9 +84,10 @@ class Policy:
         self._slots = FairSlots(self.default.models.main.concurrency)
         self._upstream = lru_cache(maxsize=64)(self._upstream_named)
         self._offered = {model.name: model for setup in self.setups for model in setup.named_models()}
-        self.upstream_urls = {
-            url for model in self._offered.values() if isinstance(model, Server) for url in model.base_url.split(",")
-        }
+        self._encoders = {name: setup.models for setup in self.setups for name in _encoders_of(setup.strategy)}
+        served = [models.resolve(name) for name, models in self._encoders.items() if not name.startswith("local/")]
+        servers = [model for model in (*self._offered.values(), *served) if isinstance(model, Server)]
+        self.upstream_urls = {url for server in servers for url in server.base_url.split(",")}
 
     @property
     def setups(self) -> list[Setup]:
@@ -130,10 +134,11 @@ class Policy:
             is_operators = chat.strategy is None or not isinstance(model, str) or model in _models_of(offer.verifier)
             return share.of(offer.models.resolve(model) if is_operators else self._offered_model(str(model), main))
 
-        for part in strategy.walk():  # Refuse before anything is spent.
-            if part.model is not None:
-                resolve(part.model)
-        models = Models(share.of(main), resolve, offer.models.prices)
+        for model in models_named_in(strategy):  # Refuse before anything is spent.
+            resolve(model)
+        self._check_encoders(strategy)
+        _check_schemas(strategy, sampling.params, offer)
+        models = Models(share.of(main), resolve, offer.models.prices, lambda name: self._encoders[name].resolve(name))
         setup = replace(offer, models=models, strategy=strategy, sampling=sampling, kind=chat.kind or offer.kind)
         setup, intent = _suited(setup, chat)
         is_default = offer is self.default and not (chat.strategy or chat.kind or chat.budget or "no_vote" in flags)
@@ -157,6 +162,27 @@ class Policy:
         if name not in offered:
             raise InputError(f"A request may use only this server's models. {unknown_name('model', name, offered)}")
         return offered[name]
+
+    def _check_encoders(self, strategy: Strategy) -> None:
+        for name in _encoders_of(strategy):
+            if name not in self._encoders:
+                offered = ", ".join(self._encoders) or "none"
+                raise InputError(f"A request may name only this server's nli and embedder models ({offered}).")
+
+
+def _encoders_of(strategy: Strategy) -> list[str]:
+    return [name for part in consensus_parts(strategy) for name in (part.nli, part.embedder) if name]
+
+
+def _check_schemas(strategy: Strategy, params: Mapping[str, Any], offer: Setup) -> None:
+    """The operator's schemas are trusted. A request's could be made to keep the validator busy for ever."""
+
+    def schemas(of: Strategy, params: Mapping[str, Any]) -> list[Schema]:
+        return [schema for part in of.walk() if isinstance(part, Fields) and (schema := part.schema_under(params))]
+
+    for schema in schemas(strategy, params):
+        if all(schema.data != own.data for own in schemas(offer.strategy, offer.sampling.params)):
+            schema.check_bounded()
 
 
 def _models_of(verifier: object) -> list[str]:
@@ -182,7 +208,7 @@ def _suited(setup: Setup, chat: Chat) -> tuple[Setup, Intent]:
     if params.get("tools") and params.get("tool_choice") != "none" and chat.kind in (None, "auto"):
         setup = replace(setup, kind=_Action())
 
-    is_told = chat.strategy or setup.kind != "auto" or not setup.strategy.asks_for_answer
+    is_told = chat.strategy or setup.kind != "auto" or not asks_for_answer(setup.strategy)
     if is_structured or is_told or sign_of_reasoning(question):
         intent = Intent.ANSWER
     else:
@@ -190,8 +216,6 @@ def _suited(setup: Setup, chat: Chat) -> tuple[Setup, Intent]:
 
     # A profile's calibration was fitted with the instruction in place.
     wants_instruction = intent is Intent.ANSWER or (intent is Intent.UNKNOWN and bool(setup.trust.calibrations))
-    if setup.framing.instruction == "auto" and (
-        is_structured or not (wants_instruction and setup.strategy.asks_for_answer)
-    ):
+    if setup.framing.instruction == "auto" and (is_structured or not wants_instruction):
         setup = replace(setup, framing=replace(setup.framing, instruction=None))
     return setup, intent

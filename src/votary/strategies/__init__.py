@@ -2,6 +2,7 @@
 
 from votary.engine.strategy import Strategy
 from votary.strategies.choosing import BestOf
+from votary.strategies.consensus import Claims, Cluster, Fields, Select
 from votary.strategies.routing import Cascade, Route
 from votary.strategies.search import Beam, Tree
 from votary.strategies.thinking import Think
@@ -14,6 +15,10 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "beam": Beam,
     "tree": Tree,
     "think": Think,
+    "select": Select,
+    "cluster": Cluster,
+    "claims": Claims,
+    "fields": Fields,
     "route": Route,
     "cascade": Cascade,
 }

@@ -74,7 +74,9 @@ class Recording:
         return check_whole("orders", given, least=least, most=10_000)
 
 
-def read_recording(files: Any, models: Sequence[str] | None, prices: Any, options: ReadOptions) -> Recording:
+def read_recording(
+    files: Any, models: Sequence[str] | None, prices: Any, options: ReadOptions, *, keep_texts: bool = False
+) -> Recording:
     sources = sources_of(files)
     infos, pools, calls = list[PoolInfo](), [], dict[str, dict[str, Sample]]()
     for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
@@ -82,7 +84,9 @@ def read_recording(files: Any, models: Sequence[str] | None, prices: Any, option
         if info.format == "run log" and not infos:
             calls = _logged_calls(Path(info.name))
         # A logged call is known by its prompt, which quotes the samples.
-        pools.append({each.question.id: _measured(each, info, keep_texts=bool(calls)) for each in questions})
+        pools.append(
+            {each.question.id: _measured(each, info, keep_texts=keep_texts or bool(calls)) for each in questions}
+        )
         infos.append(info)
         if any(each.answers is None for each in pools[-1].values()):
             raise InputError(f"{info.name} has labels but no answers, so there is nothing to vote on. Use votary eval.")

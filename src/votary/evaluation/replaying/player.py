@@ -1,18 +1,21 @@
 """Playing one question's recorded samples through the real Context."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from votary.answers import grade
 from votary.config.prompts import question_of
+from votary.config.setup import consensus_parts
 from votary.core.errors import InputError, unknown_name
 from votary.core.kind import Kind, Reading
 from votary.core.loops import wait_for
-from votary.core.model import Model, ModelLike
+from votary.core.model import BatchingModel, Deliver, Model, ModelLike
+from votary.core.result import Result
 from votary.core.sample import SAMPLE, Prices, Request, Sample
 from votary.engine.context import Context
 from votary.engine.strategy import Strategy
@@ -41,6 +44,10 @@ class Player:
     is_mixed: bool
     """Whether the one recording serves every model, in the order in which they drew."""
 
+    @property
+    def reads_texts(self) -> bool:
+        return any(map(consensus_parts, self.strategies))
+
     async def play(self, case: Case) -> tuple[Floats, bool]:
         """A Trial for each strategy and order, and whether a sample stood in for a greedy one."""
         question = case.pools[0].question
@@ -53,7 +60,7 @@ class Player:
         pools, journal = [_samples(pool, self.scores or float) for pool in case.pools], _LoggedCalls(case.calls)
         credit = _credit_by_answer(case)
 
-        is_unanimous = (
+        is_unanimous = not self.reads_texts and (
             len({task.kind.key(each.answer) if each.answer else None for pool in pools for each in pool}) == 1
         )
         count = math.ceil(self.orders / _FEWER_WHEN_UNANIMOUS) if is_unanimous else self.orders
@@ -70,7 +77,7 @@ class Player:
                     result = context.conclude(await context.solve(strategy))
                 except NotRecorded as error:
                     raise InputError(f"Cannot replay {strategy} on question {case.id!r}: {error}.") from None
-                trials.append(Trial.of(result, credit))
+                trials.append(Trial.of(result, _credit_of_text(result, case) if result.free_text else credit))
                 stood_in |= any(0 in model.temperatures for model in recorded.values())
         by_order = np.array(trials, float).reshape(-1, len(self.strategies), len(Trial._fields))
         return np.resize(by_order, (max(self.orders, 1), *by_order.shape[1:])), stood_in
@@ -84,9 +91,24 @@ def _recording_of(recorded: dict[str, Recorded], is_mixed: bool, model: ModelLik
     if is_mixed:
         return next(iter(recorded.values()))
     name = model if isinstance(model, str) else getattr(model, "name", None) or getattr(model, "__name__", "")
-    if name in recorded:
-        return recorded[name]
-    raise NotRecorded(f"it needs samples of another model. {unknown_name('model', name, recorded)} Add its file")
+    return recorded.get(name) or _Unrecorded(name, list(recorded))
+
+
+class _Unrecorded(BatchingModel):
+    """A model with no pool. It can still be a judge whose calls are in the log."""
+
+    def __init__(self, name: str, recorded: list[str]) -> None:
+        self._name, self._recorded = name, recorded
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
+        if requests[0].role != SAMPLE:
+            raise NotRecorded(f"it needs a {requests[0].role} call to {self.name} that was not recorded")
+        hint = unknown_name("model", self.name, self._recorded)
+        raise NotRecorded(f"it needs samples of another model. {hint} Add its file")
 
 
 def _samples(pool: Graded, score_type: type[float]) -> list[Sample]:
@@ -97,6 +119,7 @@ def _samples(pool: Graded, score_type: type[float]) -> list[Sample]:
         "cost": pool.costs,
         "score": pool.scores and [None if score is None else score_type(score) for score in pool.scores],
         "logprob": pool.logprobs,
+        "finish_reason": ["length" if cut_off else None for cut_off in pool.cut_off or ()],
     }
     known: dict[str, Any] = {name: values for name, values in columns.items() if values}
     return [
@@ -117,6 +140,17 @@ def _credit_by_answer(case: Case) -> dict[str, float] | None:
             if answer and group >= 0
         }
     return credit
+
+
+def _credit_of_text(result: Result, case: Case) -> dict[str, float] | None:
+    """A sample's own text is as right as that sample. A new text is graded against the gold."""
+    pool = case.pools[0]
+    question = pool.question
+    if pool.right is not None and result.text in (pool.texts or ()):
+        return {result.answer or "": pool.right[(pool.texts or []).index(result.text)]}
+    if question.gold is None:
+        return None
+    return {result.answer or "": grade(result.text, question.gold, pool.kind)}
 
 
 class _KnownAnswers(Kind):

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from votary.config.profiles import Profile
+from votary.config.setup import consensus_parts
 from votary.config.specs import resolve_strategy
 from votary.core.display import counted
 from votary.core.errors import InputError, check_whole
@@ -24,6 +25,7 @@ from votary.evaluation.replaying.player import Player, play_now
 from votary.pools.importers import File
 
 TRIALS = 6000
+_ORDERS_FOR_TEXT = 4
 
 
 def replay(
@@ -63,7 +65,10 @@ def replay(
     )
     if profile and profile.kind != "auto" and not options.get("kind"):
         options["kind"] = profile.kind
-    recording = read_recording(files, models, prices, options)
+    for_text = [strategy for strategy in strategies if consensus_parts(strategy)]
+    recording = read_recording(files, models, prices, options, keep_texts=bool(for_text))
+    if for_text and not recording.has("texts"):
+        raise InputError(f"Cannot replay {for_text[0]}: it compares whole texts, and the file gives only answers.")
     if (budget or max_tokens) and not recording.has("output_tokens"):
         raise InputError("A budget or a cap needs the samples' output tokens, and the file does not give them.")
     strategies = strategies or _presets(recording)
@@ -71,6 +76,12 @@ def replay(
         sampling = replace(sampling, budget=logged["budget"], max_tokens=max_tokens or logged.get("max_tokens"))
         recording.notes.append(f"The log's own budget of {counted(logged['budget'], 'token')} applies.")
 
+    sampling = replace(sampling, params=logged.get("params") or {})  # They may hold the schema for `fields`.
+
+    # Comparing texts is slow, and of all a question's samples it gives the same result in any order.
+    is_whole = all(each.most_samples == len(case.pools[0]) for each in for_text for case in recording.cases)
+    if orders is None and len(for_text) == len(strategies) and not recording.infos[0].stopped_early:
+        orders = 0 if is_whole else _ORDERS_FOR_TEXT
     count = _orders(orders, recording)
     _check_drawn_alike(strategies, recording)
     trust = profile.trust if profile else Trust()
@@ -87,6 +98,7 @@ def replay(
     play = partial(play_now, player)
     # The user's own objects stay in the user's process.
     is_portable = all(isinstance(spec, str) for spec in specs) and not isinstance(options.get("kind"), Kind)
+    is_portable &= not for_text  # Every worker would load an NLI model of its own.
     played = (
         [each for _, each in workers.in_order(play, recording.cases, heavy=lambda _: True)]
         if is_portable

@@ -1,0 +1,78 @@
+"""votary vote"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from votary import api
+from votary.cli.options import Json
+from votary.cli.output import err
+from votary.cli.results import show
+from votary.cli.schema import SchemaFile, with_schema
+from votary.core.errors import InputError
+from votary.pools.texts import read_texts, texts_in
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def vote(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="FILE...",
+            help="A response in each. Or JSONL, JSON or CSV with many, or one file with one a line. "
+            "Read from standard input if left out.",
+            show_default=False,
+        ),
+    ] = None,
+    strategy: Annotated[
+        str | None, _option("SPEC", "For free text: `select`, `cluster`, `claims` or `fields`.", "--strategy", "-s")
+    ] = None,
+    question: Annotated[str | None, _option("TEXT", "What the responses answer.", "--question", "-q")] = None,
+    kind: Annotated[str, _option("KIND", "How a plain vote reads answers, as for `ask`.", "--kind")] = "auto",
+    strict: Annotated[bool, typer.Option("--strict", help="Count only the responses that declare an answer.")] = False,
+    schema: SchemaFile = None,
+    field: Annotated[str | None, _option("NAME", "The column or key that holds the responses.")] = None,
+    model: Annotated[
+        str | None, _option("NAME", "The judge, where one is needed, as for `ask`.", "--model", "-m")
+    ] = None,
+    base_url: Annotated[str | None, _option("URL", "The OpenAI-compatible server that has the model.")] = None,
+    verifier: Annotated[str | None, _option("SPEC", "What scores the responses, for `best_of`.")] = None,
+    budget: Annotated[int | None, _option("TOKENS", "The most output tokens for the judge.")] = None,
+    seed: Annotated[int | None, _option("N", "Makes the judge's replies repeat, where the model allows it.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every response, row and step.")] = False,
+    json: Json = False,
+) -> None:
+    """Find what responses that you already have agree on, and what only a few of them say.
+
+    The default is a plain vote on their final answers, which needs no model.
+
+    Example: `votary vote examples/postmortems/*.txt --strategy cluster`
+    """
+    chosen = with_schema(strategy, schema) if schema else strategy
+    as_json = kind == "json" or str(chosen).lower().startswith("fields")
+    if files and files != [Path("-")]:
+        texts = read_texts(files, field=field, as_json=as_json)
+    elif sys.stdin is None or sys.stdin.isatty():
+        raise InputError("Name the files that hold the responses, or pipe them in, one a line.")
+    else:
+        texts = texts_in(sys.stdin.buffer.read(), "Standard input", field=field, as_json=as_json)
+
+    with err.status(f"Comparing {len(texts):,} responses", spinner_style="dim"):
+        result = api.vote(
+            texts,
+            kind,
+            question=question,
+            strict=strict,
+            strategy=chosen,
+            model=model,
+            base_url=base_url,
+            verifier=verifier,
+            budget=budget,
+            seed=seed,
+        )
+    show(result, verbose=verbose, json=json)

@@ -1,0 +1,75 @@
+"""What the embedding and the entailment models in this process share."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any, ClassVar, Generic, TypeVar
+
+from votary.models.local.model import require_transformers
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_BATCH = 16
+
+
+def can_run_locally() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
+class Encoder(ABC, Generic[In, Out]):
+    """Loads at first use. torch works in one thread of its own, so the event loop stays free."""
+
+    head: ClassVar[str]
+    noun: ClassVar[str]
+
+    def __init__(self, source: str) -> None:
+        require_transformers(f"A local {self.noun}")
+        self.source = source
+        self._thread = ThreadPoolExecutor(1, "votary-encoder")
+
+    def load(self) -> None:
+        self._thread.submit(lambda: self._loaded).result()
+
+    async def run(self, items: Sequence[In]) -> list[Out]:
+        """An output for each item. A batch at a time is queued, so questions take turns and can be cancelled."""
+        # Items of like length need little padding.
+        order = sorted(range(len(items)), key=lambda place: (len(str(items[place])), str(items[place])))
+        outputs: dict[int, Out] = {}
+        for start in range(0, len(order), _BATCH):
+            places = order[start : start + _BATCH]
+            done = await asyncio.wrap_future(self._thread.submit(self._run, [items[place] for place in places]))
+            outputs.update(zip(places, done, strict=True))
+        return [outputs[place] for place in range(len(items))]
+
+    @abstractmethod
+    def _forward(self, model: Any, tokenizer: Any, batch: list[In]) -> list[Out]: ...
+
+    def _run(self, batch: list[In]) -> list[Out]:
+        import torch
+
+        model, tokenizer = self._loaded
+        with torch.inference_mode():
+            return self._forward(model, tokenizer, batch)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        import torch
+
+        from votary.models.local.loading import load_pretrained
+
+        # Where the CPU has bfloat16 arithmetic it is over twice as fast, and moves a probability by a few hundredths.
+        has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        model, tokenizer = load_pretrained(self.source, None, "bfloat16" if has_bfloat16 else "float32", head=self.head)
+        tokenizer.model_max_length = min(
+            tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or 512
+        )
+        return model, tokenizer
+
+
+def encodable(text: str) -> str:
+    """A tokenizer refuses a lone surrogate."""
+    return text.encode("utf-8", "replace").decode()

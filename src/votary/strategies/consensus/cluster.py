@@ -1,0 +1,143 @@
+"""Grouping samples by what they mean."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from statistics import fmean
+from typing import NamedTuple
+
+from votary.core.display import counted
+from votary.core.result import Dissent, Result
+from votary.core.sample import Sample
+from votary.engine.context import Context
+from votary.engine.verdict import FLAT_BELOW
+from votary.models.entailment import Stance
+from votary.strategies.consensus.base import Consensus
+from votary.strategies.consensus.checking import Checker, EmbeddingChecker
+from votary.strategies.consensus.support import minority_sentences
+from votary.strategies.consensus.texts import Texts, result_showing
+from votary.strategies.consensus.wording import overlap, packed, sentences
+
+_PASSAGE = 600
+"""In characters, well within the 256 tokens that the smallest embedding models are trained on."""
+_WORDED_ALIKE = 0.5
+_NAMES_A_CAUSE = re.compile(
+    r"\b(?:caus(?:e[ds]?|ing)|because|due to|owing to|led to|result(?:ed|ing)? (?:of|from|in)|triggered|traced"
+    r"|stemm?(?:s|ed) from|blamed?|culprit|reason|responsible)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Cluster(Consensus):
+    """The sample at the centre of the largest group that means the same (after Kuhn et al., 2023)."""
+
+    @property
+    def _method(self) -> str:
+        has_only_a_judge = self.by == "auto" and self.judge and not (self.nli or self.embedder)
+        return "judge" if has_only_a_judge else super()._method
+
+    @property
+    def _needs_judge(self) -> bool:
+        return self._method == "judge"
+
+    async def _agree(self, context: Context, samples: Sequence[Sample], texts: Texts) -> Result:
+        checker = self._checker(context)
+        groups = largest, *others = await group(texts, checker, self.similarity)
+        sizes = [len(texts.draws(each)) for each in groups]
+        context.note(f"Found {counted(len(groups), 'group')}, of {', '.join(map(str, sizes))}.")
+
+        dissent = await minority_sentences(texts, checker, largest)
+        heard = {draw for each in dissent for draw in each.draws}
+        dissent += [Dissent(each[0], texts.draws(each)) for each in others if heard.isdisjoint(texts.draws(each))]
+        answers = {draw: each[0] for each in groups for draw in texts.draws(each)}
+        result = result_showing(largest[0], samples, answers, texts.draws(largest[:1]))
+        raised = {"tie": sizes[1:2] == sizes[:1], "flat": result.agreement < FLAT_BELOW}
+        return replace(
+            result,
+            flags=result.flags | {flag for flag in raised if raised[flag]},
+            dissent=dissent,
+            details={"groups": [{"text": each[0], "draws": texts.draws(each)} for each in groups]},
+        )
+
+
+class _Link(NamedTuple):
+    closeness: float
+    same: bool
+    conflict: bool
+
+
+_Links = dict[tuple[str, str], _Link]
+
+
+async def group(texts: Texts, checker: Checker, similarity: float) -> list[list[str]]:
+    """The groups, largest first, each from its centre outwards. The closest texts join first, and none in conflict."""
+    await checker.check_all(texts.distinct, (each for text in texts.distinct for each in sentences(text)))
+    if isinstance(checker, EmbeddingChecker) and len(texts.distinct) > 1:
+        links = await _links_by_cosine(texts, checker, similarity)
+    else:
+        links = await asyncio.to_thread(
+            lambda: {pair: _link_by_entailment(*pair, checker) for pair in combinations(texts.distinct, 2)}
+        )
+    links |= {(other, one): link for (one, other), link in links.items()}
+
+    homes = {text: [text] for text in texts.distinct}
+    for one, other in sorted((pair for pair in links if links[pair].same), key=lambda pair: -links[pair].closeness):
+        if homes[one] is not homes[other] and not any(links[two].conflict for two in product(homes[one], homes[other])):
+            homes |= dict.fromkeys(joined := homes[one] + homes[other], joined)
+
+    def centrality(text: str) -> tuple[float, float]:
+        near = [other for other in texts.by_draw.values() if homes[other] is homes[text]]
+        closeness = sum(1 if other == text else links[text, other].closeness for other in near)
+        return round(closeness, 2), texts.typicality[text]
+
+    groups = [sorted(home, key=centrality, reverse=True) for text, home in homes.items() if home[0] == text]
+    return sorted(groups, key=lambda each: (-len(texts.draws(each)), -texts.typicality[each[0]], texts.draws(each)))
+
+
+def _link_by_entailment(one: str, other: str, checker: Checker) -> _Link:
+    """Two texts are the same if each entails at least half of the other, and they are not in conflict.
+
+    The sentences that both have word for word are left out, or a long common opening would outweigh any ending.
+    """
+    shared = set(sentences(one)) & set(sentences(other))
+    stances, unmet, is_entailed = list[Stance](), [], True
+    for source, text in ((one, other), (other, one)):
+        claims = {claim: checker.stance(text, claim) for claim in sentences(source) if claim not in shared}
+        stances += claims.values()
+        unmet.append([claim for claim in claims if checker.knows(text, claim) and not claims[claim].supports])
+        is_entailed &= 2 * sum(stance.supports for stance in claims.values()) >= len(claims)
+    conflict = any(stance.contradicts for stance in stances) or any(_are_rivals(*pair) for pair in product(*unmet))
+    return _Link(fmean([stance.support for stance in stances] or [1]), is_entailed and not conflict, conflict)
+
+
+def _are_rivals(one: str, other: str) -> bool:
+    """Of two claims that the other text does not make. Two causes can both be true, so a model may see no conflict."""
+    return overlap(one, other) >= _WORDED_ALIKE or bool(_NAMES_A_CAUSE.search(one) and _NAMES_A_CAUSE.search(other))
+
+
+def _contradicts(text: str, other: str, checker: Checker) -> bool:
+    return any(checker.stance(text, claim).contradicts for claim in sentences(other))
+
+
+async def _links_by_cosine(texts: Texts, checker: EmbeddingChecker, similarity: float) -> _Links:
+    """Two texts are as close as the passage of either that is farthest from the other."""
+    everywhere = set.intersection(*(set(sentences(text)) for text in texts.distinct))
+    passages = {
+        text: list(packed([each for each in sentences(text) if each not in everywhere] or sentences(text), _PASSAGE))
+        if len(text) > _PASSAGE
+        else [text]
+        for text in texts.distinct
+    }
+    await checker.vectors([passage for each in passages.values() for passage in each])
+    vectors = {text: await checker.vectors(each) for text, each in passages.items()}
+
+    def link(one: str, other: str) -> _Link:
+        cosines = vectors[one] @ vectors[other].T
+        closeness = float(min(cosines.max(0).min(), cosines.max(1).min()))
+        conflict = _contradicts(one, other, checker) or _contradicts(other, one, checker)
+        return _Link(closeness, closeness >= similarity and not conflict, conflict)
+
+    return await asyncio.to_thread(lambda: {pair: link(*pair) for pair in combinations(texts.distinct, 2)})
