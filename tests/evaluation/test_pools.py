@@ -171,7 +171,7 @@ def test_a_fault_is_named_with_its_place(score, write, content, message):
     [
         (GOOD + '{"id": 2, "gold": 4, "samples": [{"answer": "4"}', "line 2 is cut short"),
         (GOOD + '{"id": "empty", "gold": 4, "samples": []}\n', "no samples, which are left out: 1 (empty)"),
-        (GOOD + '{"id": "open", "samples": ["4"]}\n', "no gold and no labels, which are left out: 1 (open)"),
+        (GOOD + '{"id": "open", "samples": ["4"]}\n', "no labels, which are left out: 1 (open at line 2)"),
         ("id,correct\n1,1\n1,1\nTotal,2\n", "sum up the table"),
         ("id,model,correct\n1,small,0\n1,large,1\n", "several models' samples"),
         ("id,trial,correct\n1,0,0\n1,0,1\n", "two rows of the same `trial`"),

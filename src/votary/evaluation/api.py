@@ -19,6 +19,7 @@ from votary.evaluation.report.eval_page import TEXT_BUDGET, eval_page
 from votary.evaluation.scoring import Run, score
 from votary.evaluation.tables import Section, comparison_section, run_section
 from votary.pools.importers import File, PoolSource, split_runs
+from votary.pools.records import items_of
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,7 @@ def evaluate(
 
 
 def sources_of(files: Any) -> Sequence[PoolSource]:
-    single = isinstance(files, str | PathLike | Mapping) or not isinstance(files, Iterable)
-    items: list[Any] = [files] if single else list(files)
+    items = [files] if isinstance(files, str | PathLike) else list(items_of(files))
     if items and all(isinstance(item, Mapping) for item in items):
         return [items]
     if items and all(isinstance(item, str | PathLike) for item in items):

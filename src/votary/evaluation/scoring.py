@@ -108,7 +108,7 @@ def _outcomes(info: PoolInfo, questions: Iterable[Graded], min_samples: int, exc
     for graded in questions:
         if graded.right is None:
             ungraded += 1
-            info.note("Questions with no gold and no labels, which are left out", graded.question.id)
+            info.note("Questions with no gold and no labels, which are left out", info.located(graded.question.id))
         elif len(graded) < min_samples:
             info.note(f"Questions with under {min_samples} samples, which are left out", graded.question.id)
         else:

@@ -1,4 +1,4 @@
-"""The fields of a sample: the names they go by, and their values as people write them."""
+"""The fields of a sample, and their values as people write them."""
 
 import math
 import re
@@ -10,24 +10,9 @@ from typing import Any
 
 from votary.core.errors import InputError
 from votary.core.sample import text_of
-from votary.pools.questions import as_text
-from votary.pools.records import field_name
+from votary.pools.names import SAMPLE_FIELDS, field_name
+from votary.pools.values import Bracketed, Unreadable, as_text, unpacked
 
-# For each field, the names it goes by. The first one present wins.
-SAMPLE_FIELDS = {
-    "text": ("text", "response", "completion", "generation", "model_output", "model_response", "output"),
-    "answer": (
-        *("predicted_answer", "extracted_answer", "model_answer", "pred_answer", "prediction", "predicted", "pred"),
-        "answer",
-    ),
-    "correct": ("correct", "is_correct", "symbolic_correct", "passed", "success"),
-    "score": ("score", "reward_model_score", "verifier_score", "rm_score", "reward"),
-    "logprob": ("logprob", "cumulative_logprob", "log_prob"),
-    "output_tokens": ("output_tokens", "completion_tokens", "num_generated_tokens", "tokens"),
-    "input_tokens": ("input_tokens", "prompt_tokens"),
-    "cost": ("cost",),
-    "finish_reason": ("finish_reason", "stop_reason"),
-}
 ESSENTIAL = frozenset({"text", "answer", "correct"})
 """A sample needs one of these."""
 CUT_OFF = frozenset({"length", "content_filter", "max_tokens", "max_output_tokens", "model_length"})
@@ -42,6 +27,7 @@ _LABELS = {
     ),
 }
 _THOUSANDS_MARK = re.compile(r"[,.](?=\d{3}[,.]\d)|['’\s](?=\d{3})")
+_THOUSANDS_COMMAS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 _THOUSANDS = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
 
 
@@ -78,6 +64,10 @@ def _converted(
     values: list[Any], convert: Callable[[Any], Any], rule: str, place_of: Callable[[int], str]
 ) -> Iterable[Any]:
     for index, value in enumerate(values):
+        if isinstance(value, Unreadable):
+            raise InputError(value.message)
+        if isinstance(value, Bracketed) and convert in (_score, _logprob, _count):
+            value = unpacked(value)
         try:
             yield value if value is None or value is UNREAD else convert(value)
         except (ValueError, TypeError, OverflowError):
@@ -87,6 +77,8 @@ def _converted(
 
 
 def _response(value: Any) -> str | None:
+    if isinstance(value, Bracketed) and re.match(r"""\[\{["'](role|content)["']""", value):
+        value = unpacked(value)
     if isinstance(value, list) and value and isinstance(value[-1], dict):  # A conversation.
         value = value[-1]
     if isinstance(value, dict) and "content" in value:
@@ -97,16 +89,18 @@ def _response(value: Any) -> str | None:
 
 
 def _answer(value: Any) -> str | None:
-    return value if isinstance(value, str) else None if value != value else as_text(value)
+    return str(value) if isinstance(value, str) else None if value != value else as_text(value)
 
 
 def _number(value: Any) -> float | None:
     if isinstance(value, str):
-        text = value.strip().lower().replace("−", "-").lstrip("$€£'")
+        text = value.strip().lower().replace("−", "-").strip("$€£' ")
         if text in _NOT_GIVEN:
             return None
         if text.endswith("%"):
             return float(text[:-1].replace(",", ".")) / 100
+        if _THOUSANDS_COMMAS.fullmatch(text):  # A table's decimal commas are points by now.
+            return float(text.replace(",", ""))
         value = _LABELS.get(text, _THOUSANDS_MARK.sub("", text).replace(",", "."))
     return None if math.isnan(number := float(value)) else number
 
@@ -150,5 +144,5 @@ _TYPES: dict[str, tuple[set[type], Callable[[Any], Any], str]] = {
     "output_tokens": ({int}, _count, "a count"),
     "input_tokens": ({int}, _count, "a count"),
     "cost": (set(), _amount, "an amount"),
-    "finish_reason": ({str, NoneType}, str, "a string"),
+    "finish_reason": ({str, NoneType}, _answer, "a string"),
 }

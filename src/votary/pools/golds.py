@@ -2,11 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from votary.core.errors import InputError
+from votary.pools.names import QUESTION_COLUMNS
 from votary.pools.pool import PoolInfo
-from votary.pools.questions import ALIASES, Question, parse_question
+from votary.pools.questions import Question, UniqueIds, parse_question
 from votary.pools.records import Record, read_records
+
+
+class _Entry(NamedTuple):
+    question: Question
+    place: str
 
 
 class Golds:
@@ -14,39 +21,38 @@ class Golds:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._by_id: dict[str, Question] = {}
-        self._by_position: dict[str, Question] = {}
-        places: dict[str, str] = {}
-        records = read_records(path, (*ALIASES["question"], *ALIASES["id"], *ALIASES["gold"]))
-        for position, (place, value) in enumerate(records):
-            question = parse_question(Record(place, value if isinstance(value, dict) else {"gold": value}), "")
-            if question.id in places:
-                raise InputError(f"{place}: the id {question.id!r} is also at {places[question.id]}. Change one.")
-            if question.id:
-                self._by_id[question.id], places[question.id] = question, place
-            self._by_position[str(position)] = question
-        questions = self._by_position.values()
-        if all(each.gold is None and each.tests is None for each in questions):
+        entries = [
+            _Entry(parse_question(Record(place, value if isinstance(value, dict) else {"gold": value}), ""), place)
+            for place, value in read_records(path, QUESTION_COLUMNS)
+        ]
+        if all(question.gold is None and question.tests is None for question, _ in entries):
             raise InputError(f"{path} holds no golds. Put them under `gold` or `answer`.")
-        self._by_text = {each.question.strip(): each for each in questions if isinstance(each.question, str)}
-        self._by_text.pop("", None)
-        if any(id.isdecimal() for id in self._by_id):  # A number that is missing there is not a position.
-            self._by_position = {}
+        ids = UniqueIds()
+        for question, place in entries:
+            if question.id:
+                ids.add(question.id, place)
+        self._by_id = {each.question.id: each for each in entries if each.question.id}
+        self._by_text = {text: each for each in entries if (text := _text_of(each.question))}
+        # Among numbered questions, a number that is missing is not a position.
+        numbered = any(map(str.isdecimal, self._by_id))
+        self._by_position = {} if numbered else {str(position): each for position, each in enumerate(entries)}
 
     def __contains__(self, question_id: object) -> bool:
         return question_id in (self._by_id or self._by_position)
 
     def join(self, question: Question, info: PoolInfo) -> Question:
         """`question` with the gold of the same id, else of the same text, else at the position that its id gives."""
-        by_id = self._by_id.get(question.id)
-        by_text = self._by_text.get(question.question.strip()) if isinstance(question.question, str) else None
+        by_id, by_text = self._by_id.get(question.id), self._by_text.get(_text_of(question))
         # An id may be no more than a position, so a text that is found elsewhere overrules it.
-        found = by_text if by_text and (not by_id or by_id.question != by_text.question) else by_id
-        if not found and (found := self._by_position.get(question.id)):
+        entry = by_text if by_text and (not by_id or _text_of(by_id.question) != _text_of(question)) else by_id
+        if not entry and (entry := self._by_position.get(question.id)):
             info.note(f"The golds of {self._path} are matched by position, counting from 0.")
-        if not found:
+        if not entry:
             info.note(f"Questions that are not in {self._path}", question.id)
             return question
+        found = entry.question
+        if question.gold is None and found.gold is None:
+            info.without_gold[question.id] = entry.place
         return replace(
             question,
             question=question.question or found.question,
@@ -54,3 +60,7 @@ class Golds:
             choices=found.choices or question.choices,
             tests=found.tests or question.tests,
         )
+
+
+def _text_of(question: Question) -> str:
+    return question.question.strip() if isinstance(question.question, str) else ""

@@ -1,16 +1,17 @@
 """Pools with a line for each question, which holds its samples as a list of objects or as parallel lists."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.pools.columns import ESSENTIAL, SAMPLE_FIELDS, cleaned, columns_of, find_fields
+from votary.pools.columns import ESSENTIAL, cleaned, columns_of, find_fields
+from votary.pools.names import QUESTION_FIELDS, SAMPLE_FIELDS, field_name
 from votary.pools.pool import Recorded
-from votary.pools.questions import ALIASES, parse_question
-from votary.pools.records import Record, field_name
+from votary.pools.questions import UniqueIds, parse_question
+from votary.pools.records import Record
+from votary.pools.values import unpacked
 
 # Beside each field's own names and their plurals, these hold a list with a value for every sample.
 _LIST_NAMES = {
@@ -29,19 +30,15 @@ def holds_lists(row: dict[str, Any]) -> bool:
 
 
 def read_lines_of_samples(records: Iterable[Record]) -> Iterator[Recorded]:
-    places: dict[str, str] = {}
+    ids = UniqueIds(fix="Join the lines, or change one.")
     for position, (place, row) in enumerate(records):
         lists, used = _lists(row)
         if not lists.keys() & {"samples", *ESSENTIAL}:
             raise InputError(f"{place}: no samples. Give it a list named `samples`, or remove the line.")
         rest = {name: value for name, value in row.items() if name not in used}
         question = parse_question(Record(place, rest), str(position))
-        if question.id in places:
-            raise InputError(
-                f"{place}: the id {question.id!r} is also at {places[question.id]}. Join the lines, or change one."
-            )
-        places[question.id] = place
-        yield Recorded(question, _columns(lists, place))
+        ids.add(question.id, place)
+        yield Recorded(question, _columns(lists, place), place=place)
 
 
 def _columns(lists: dict[str, list[Any]], place: str) -> dict[str, list[Any]]:
@@ -80,16 +77,18 @@ def _lists(row: dict[str, Any]) -> tuple[dict[str, list[Any]], set[str]]:
 
 def _is_conversation(values: list[Any], name: str) -> bool:
     """A `completion` that is a list of messages is one sample, and `completions` are several."""
-    return not name.endswith("s") and any(isinstance(each, dict) and "role" in each for each in values)
+    return not field_name(name).endswith("s") and any(isinstance(each, dict) and "role" in each for each in values)
 
 
 def _as_list(value: Any, name: str) -> Any:
-    """A table keeps a list as JSON in one cell."""
-    if isinstance(value, str) and value.startswith("[") and field_name(name).endswith("s"):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            return value
+    """A table keeps a list in one cell, and Hugging Face keeps a list of objects as an object of lists."""
+    if not field_name(name).endswith("s"):
+        return value
+    if isinstance(value, str) and value.startswith("["):
+        return unpacked(value)
+    columns = list(value.values()) if isinstance(value, dict) else []
+    if columns and all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+        return [dict(zip(value, values, strict=True)) for values in zip(*columns, strict=True)]
     return value
 
 
@@ -98,7 +97,7 @@ def _candidates(names: tuple[str, ...]) -> tuple[list[tuple[str, str]], dict[str
     """The names that may hold a list, each with its field, best first; and columns such as `sample_1`, `sample_2`."""
     written = {field_name(name): name for name in names}
     # `answers` are the samples' only where something else is the gold, and `tokens` may be a tokenised text.
-    has_gold = any(name in written for name in ALIASES["gold"] if name != "answers")
+    has_gold = any(name in written for name in QUESTION_FIELDS["gold"] if name != "answers")
     passed_over = {"answer", "tokens"} | (set() if has_gold else {"answers"})
     candidates = [
         (field, written[name])

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from votary.core.errors import InputError, unknown_name
-from votary.pools.columns import SAMPLE_FIELDS
-from votary.pools.questions import ALIASES
-from votary.pools.records import Record, field_name
+from votary.pools.names import QUESTION_FIELDS, SAMPLE_FIELDS, field_name
+from votary.pools.records import Record
 
-_FIELDS = {**ALIASES, "samples": ("samples",), "draw": ("draw",), **SAMPLE_FIELDS}
+_FIELDS = {**QUESTION_FIELDS, "samples": ("samples",), "draw": ("draw",), **SAMPLE_FIELDS}
 _ABSENT = object()
 
 

@@ -18,9 +18,11 @@ class Recorded:
 
     question: Question
     columns: dict[str, list[Any]]
-    """For each field that a sample has, a value for every sample in draw order. `columns.py` lists the fields."""
+    """For each field that a sample has, a value for every sample in draw order. `names.py` lists the fields."""
     result: dict[str, Any] | None = None
     """What the strategy made of them, in a run log."""
+    place: str | None = None
+    """Where its first record stands."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -41,6 +43,8 @@ class PoolInfo:
     """Whether a stopping rule or a budget chose how many samples a question got."""
     programs: bool = False
     """Whether the texts are programs, which have no final answer to read."""
+    without_gold: dict[str, str] = field(default_factory=dict)
+    """Where each question stands that has no gold, by its id."""
     _counts: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, list[str]] = field(default_factory=dict)
 
@@ -50,6 +54,12 @@ class PoolInfo:
         examples = self._examples.setdefault(what, [])
         if example is not None and len(examples) <= _EXAMPLES and (shown := one_line(example, 200)) not in examples:
             examples.append(shown)
+
+    def located(self, question_id: str) -> str:
+        """The id of a question that has no gold, with the line on which to add one."""
+        if (place := self.without_gold.get(question_id)) is None:
+            return question_id
+        return f"{question_id} at {place.removeprefix(f'{self.name}, ')}"
 
     def choose_scorer(self, offered: list[str], wanted: str | None, *, announce: bool = True) -> str:
         """Which of a file's several sets of labels to use: the user's choice, or else the first."""

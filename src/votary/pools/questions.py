@@ -1,30 +1,18 @@
 """Question files, with the field names that public data sets use."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from votary.core.errors import InputError
 from votary.core.sample import Message
-from votary.pools.records import Record, field_name, read_records
-
-# For each field, the names it goes by. The first one present wins.
-ALIASES = {
-    "question": ("question", "problem", "prompt", "input", "query", "messages", "questions", "puzzles"),
-    "id": ("id", "task_id", "unique_id", "question_id", "problem_id", "doc_id", "qid", "idx"),
-    "gold": (
-        *("gold", "gold_answer", "final_answer", "expected_answer", "correct_answer", "right_answer", "answer_key"),
-        *("answer", "answers", "target", "ground_truth", "expected", "reference", "label"),
-    ),
-    "choices": ("choices", "options"),
-    "tests": ("tests", "test", "test_list"),
-}
+from votary.pools.choices import Choices
+from votary.pools.names import QUESTION_COLUMNS, QUESTION_FIELDS, field_name
+from votary.pools.records import Record, read_records, records_in_hand
+from votary.pools.values import Bracketed, as_id, as_text, is_blank, unpacked
 
 QuestionSource = str | PathLike[str] | Iterable[str | Mapping[str, Any]]
 
@@ -42,117 +30,105 @@ class Question:
 def read_questions(source: QuestionSource) -> Iterator[Question]:
     """The questions of a file, or of strings and dicts in hand. Without an id, a question's position is its id."""
     if isinstance(source, str | PathLike):
-        name = str(source)
-        records: Iterable[Record] = read_records(Path(source), (*ALIASES["question"], *ALIASES["id"], *ALIASES["gold"]))
+        name, records = str(source), read_records(Path(source), QUESTION_COLUMNS)
     else:
-        name = "The list"
-        records = (Record(f"Question {number}", item) for number, item in enumerate(source, 1))
+        name, records = "The list", records_in_hand(source, "Question")
 
-    places: dict[str, str] = {}
+    ids = UniqueIds()
     for position, record in enumerate(records):
         question = parse_question(record, str(position))
         if not question.question:
             raise InputError(f"{record.place}: no question. Put it under `question`, or remove the record.")
-        if question.id in places:
-            raise InputError(f"{record.place}: the id {question.id!r} is also at {places[question.id]}. Change one.")
-        places[question.id] = record.place
+        ids.add(question.id, record.place)
         yield question
-    if not places:
+    if not ids.places:
         raise InputError(f"{name} holds no questions.")
+
+
+class UniqueIds:
+    def __init__(self, fix: str = "Change one.") -> None:
+        self.places: dict[str, str] = {}
+        self._fix = fix
+
+    def add(self, id: str, place: str) -> None:
+        if id in self.places:
+            raise InputError(f"{place}: the id {id!r} is also at {self.places[id]}. {self._fix}")
+        self.places[id] = place
 
 
 def parse_question(record: Record, default_id: str) -> Question:
     """The question fields of a record. Its text is empty if it has none."""
-    if isinstance(record.value, str):
-        return Question(id=default_id, question=record.value.strip())
-    if not isinstance(record.value, Mapping):
-        raise InputError(f"{record.place}: expected an object or a string, not {type(record.value).__name__}.")
-    row = {field_name(str(name)): value for name, value in record.value.items() if not is_blank(value)}
-    found = {field: row.get(name) for field, name in _names_in(tuple(row)).items()}
+    place, value = record
+    if isinstance(value, str):
+        return Question(id=default_id, question=value.strip())
+    if not isinstance(value, dict):
+        raise InputError(f"{place}: expected an object or a string, not {value!r:.60}.")
+    row = {field_name(name): cell for name, cell in value.items()}
+    found = {field: _first(row, names) for field, names in _names_in(tuple(row)).items()}
 
-    options = _options(found["choices"], row, record.place)
+    choices = Choices.of(found["choices"], row, place)
     return Question(
-        id=default_id if found["id"] is None else as_text(found["id"]),
-        question=_prompt(found["question"], record.place),
-        gold=_gold(found["gold"], list(options)),
-        choices=list(options.values()) or None,
+        id=default_id if found["id"] is None else as_id(found["id"]),
+        question=_prompt(found["question"], place),
+        gold=_gold(found["gold"], choices),
+        choices=choices and choices.texts,
         tests=_tests(found["tests"], row.get("entry_point")),
     )
 
 
 @lru_cache(maxsize=256)
-def _names_in(present: tuple[str, ...]) -> dict[str, str]:
-    return {field: next((name for name in names if name in present), field) for field, names in ALIASES.items()}
+def _names_in(present: tuple[str, ...]) -> dict[str, list[str]]:
+    names = {field: [name for name in aliases if name in present] for field, aliases in QUESTION_FIELDS.items()}
+    # Beside a `gold` that is null, an `answer` is likely to be the model's.
+    return names | {"gold": names["gold"][:1]}
 
 
-def is_blank(value: Any) -> bool:
-    return value is None or value == [] or value != value or (isinstance(value, str) and not value.strip())
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if isinstance(value, list | dict):
-        return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
-    return str(value).strip()
+def _first(row: dict[str, Any], names: list[str]) -> Any:
+    """Null stands for a name that this record does not use, as in Parquet. An empty cell is an empty value."""
+    for name in names:
+        if (value := row[name]) is not None and value == value:
+            return None if is_blank(value) else value
+    return None
 
 
 def _prompt(value: Any, place: str) -> str | list[Message]:
-    if isinstance(value, list) and all(isinstance(message, dict) and "role" in message for message in value):
-        return value
+    if isinstance(value, Bracketed) and _is_chat(messages := unpacked(value)):
+        value = messages
+    if _is_chat(value):
+        # Parquet gives every message the fields that any of them has.
+        return [{name: part for name, part in each.items() if part is not None} for each in value]
     if isinstance(value, list | dict):
         raise InputError(f"{place}: a question is a string, or a list of chat messages that each have a `role`.")
-    return value if isinstance(value, str) else "" if value is None else as_text(value)
+    return str(value) if isinstance(value, str) else "" if value is None else as_text(value)
 
 
-def _options(value: Any, row: Mapping[str, Any], place: str) -> dict[str, str]:
-    """The option texts by the labels that the file gives them."""
-    if value is None:
-        return _option_columns(row)
-    if isinstance(value, str):
-        try:
-            value = json.loads(value) if value.lstrip()[0] in "[{" else re.split(r"\s*[|\n]\s*", value.strip())
-        except (ValueError, RecursionError):
-            value = None
-    if isinstance(value, dict) and isinstance(value.get("text"), list):
-        value = dict(zip(value.get("label", ascii_uppercase), value["text"], strict=False))
-    elif isinstance(value, list) and len(value) <= len(ascii_uppercase):
-        value = dict(zip(ascii_uppercase, value, strict=False))
-    if not isinstance(value, dict) or len(value) < 2:
-        raise InputError(f'{place}: choices are 2 to 26 options, written as ["red", "blue"] or as red|blue.')
-    return {str(label): as_text(text) for label, text in value.items()}
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(message, dict) and "role" in message for message in value)
 
 
-def _option_columns(row: Mapping[str, Any]) -> dict[str, str]:
-    for prefix in ("", "option_", "choice_"):
-        options = {}
-        for letter in ascii_lowercase:
-            if prefix + letter not in row:
-                break
-            options[letter.upper()] = as_text(row[prefix + letter])
-        # Columns named just `a` and `b` are as likely to be a sum's operands.
-        if len(options) >= (2 if prefix else 3):
-            return options
-    return {}
-
-
-def _gold(value: Any, labels: list[str]) -> str | list[str] | None:
+def _gold(value: Any, choices: Choices | None) -> str | list[str] | None:
     if value is None:
         return None
+    if isinstance(value, Bracketed) and (listed := _strings_in(value)):
+        # As Python prints it, a list may also be the answer itself, such as a program's output.
+        value = [*listed, value] if value.startswith("['") else listed
     if isinstance(value, list):
         return [as_text(alternative) for alternative in value if not is_blank(alternative)] or None
-    if type(value) is int and 0 <= value < len(labels):  # MMLU gives the right option's index.
-        return ascii_uppercase[value]
-    if (text := as_text(value)) in labels:
-        return ascii_uppercase[labels.index(text)]
-    return text.rpartition("####")[2].strip() or None  # GSM8K ends a worked solution with `#### gold`.
+    if choices and (letter := choices.letter_for(value)):
+        return letter
+    return as_text(value).rpartition("####")[2].strip() or None  # GSM8K ends a worked solution with `#### gold`.
 
 
 def _tests(value: Any, entry_point: Any) -> str | None:
     if value is None:
         return None
-    source = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    lines = (isinstance(value, Bracketed) and _strings_in(value)) or (value if isinstance(value, list) else [value])
+    source = "\n".join(line if isinstance(line, str) else as_text(line) for line in lines)
     # HumanEval defines `check` and leaves calling it to the harness.
-    return f"{source}\ncheck({entry_point})\n" if entry_point and "def check(" in source else source
+    return f"{source}\ncheck({entry_point})\n" if not is_blank(entry_point) and "def check(" in source else source
+
+
+def _strings_in(cell: Bracketed) -> list[str]:
+    """Brackets round numbers are an interval or a vector, and stay text."""
+    items = unpacked(cell)
+    return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else []

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 from votary.core.errors import InputError
 from votary.pools.columns import ESSENTIAL, cleaned, columns_of, find_fields
+from votary.pools.names import QUESTION_FIELDS, field_name
 from votary.pools.pool import PoolInfo, Recorded
-from votary.pools.questions import ALIASES, as_text, is_blank, parse_question
-from votary.pools.records import Record, field_name
+from votary.pools.questions import parse_question
+from votary.pools.records import Record
+from votary.pools.values import as_id, as_text, is_blank
 
 # Beside a name for the question's id, `id` is likely to be the row's own.
-_IDS = ("task_id", "question_id", "problem_id", "prompt_id", "qid", *ALIASES["id"])
+_IDS = ("task_id", "question_id", "problem_id", "prompt_id", "qid", *QUESTION_FIELDS["id"])
 _DRAWS = ("draw", "trial", "epoch", "sample_index", "sample_idx", "attempt")
 _SUMMARIES = ("TOTAL", "TOTALS", "GRAND TOTAL")
 _IN_MEMORY = 8 * 2**20
@@ -72,9 +74,10 @@ def _keyed(records: Iterable[Record]) -> Iterator[tuple[str, _Row]]:
             )
         if (name := names.id or names.question) is None or is_blank(row[name]):
             raise InputError(
-                f"{place}: nothing says which question this sample is for. Give it an `id`, or use --field id=NAME."
+                f"{place}: nothing says which question this sample is for. Give every row an `id`, with no merged "
+                "cells, or use --field id=NAME."
             )
-        yield as_text(row[name]), (place, row)
+        yield as_id(row[name]), (place, row)
 
 
 def _recorded(rows: list[_Row], default_id: str, info: PoolInfo) -> Recorded:
@@ -97,11 +100,13 @@ def _recorded(rows: list[_Row], default_id: str, info: PoolInfo) -> Recorded:
                 f"question ({rows[0][0]}). Give each question its own id, or say which field is which with --field."
             )
         info.note("Questions whose rows give different golds", question.id)
+    if names.id and names.question and (other := _first_unlike(rows, names.question, shared["question"])):
+        info.note("Ids whose rows give different questions, which are counted as one", f"{question.id} at {other}")
     if names.model and _first_unlike(rows, names.model, samples[0].get(names.model)):
         info.note("Questions that pool several models' samples (to compare models, give each a file)", question.id)
     if names.gold and field_name(names.gold) == "answer" and "answer" not in columns:
         info.note("The field `answer` is taken as the gold. If it is the model's, pass --field answer=answer.")
-    return Recorded(question, columns)
+    return Recorded(question, columns, place=rows[0][0])
 
 
 def _in_draw_order(rows: list[_Row], name: str, info: PoolInfo) -> list[_Row]:
@@ -129,8 +134,18 @@ def _names(written: tuple[str, ...]) -> _Names:
 
     # Data sets call their gold `answer`, and a script that adds a `response` to them leaves it so.
     foreign_text = field_name(sample.get("text", "text")) != "text"
-    if foreign_text and "answer" in plain and sample["answer"] == plain["answer"] and not first(ALIASES["gold"]):
+    if (
+        foreign_text
+        and "answer" in plain
+        and sample["answer"] == plain["answer"]
+        and not first(QUESTION_FIELDS["gold"])
+    ):
         del sample["answer"]
     return _Names(
-        sample, first(_IDS), first(ALIASES["question"]), first(ALIASES["gold"]), first(_DRAWS), first(["model"])
+        sample,
+        first(_IDS),
+        first(QUESTION_FIELDS["question"]),
+        first(QUESTION_FIELDS["gold"]),
+        first(_DRAWS),
+        first(["model"]),
     )

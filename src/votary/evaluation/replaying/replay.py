@@ -23,6 +23,7 @@ from votary.evaluation.replaying.cases import Recording, read_recording
 from votary.evaluation.replaying.figures import Figures, Replay
 from votary.evaluation.replaying.player import Player, play_now
 from votary.pools.importers import File
+from votary.pools.pool import some_of
 
 TRIALS = 6000
 _ORDERS_FOR_TEXT = 4
@@ -110,8 +111,8 @@ def replay(
         notes.append(
             "No greedy sample was recorded, so an ordinary one stands in. A greedy one may do a little better."
         )
-    if ungraded := sum(not case.has_gold for case in recording.cases):
-        notes.append(f"Accuracy leaves out {counted(ungraded, 'question')} with no gold.")
+    if ungraded := [recording.infos[0].located(case.id) for case in recording.cases if not case.has_gold]:
+        notes.append(f"Accuracy leaves out {counted(len(ungraded), 'question')} with no gold ({some_of(ungraded)}).")
     trials = np.array([each for each, _ in played])
     figures = [Figures.of(str(each), trials[:, :, place]) for place, each in enumerate(strategies)]
     return Replay.of(recording, figures, count, notes)

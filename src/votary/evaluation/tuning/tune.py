@@ -17,6 +17,7 @@ from votary.evaluation.tuning.candidates import votes_on
 from votary.evaluation.tuning.figures import Tuning
 from votary.evaluation.tuning.search import Fit, Search, proven_threshold
 from votary.pools.importers import File
+from votary.pools.pool import some_of
 from votary.pools.saving import check_outputs
 
 TRIALS = 12_000
@@ -122,8 +123,11 @@ def _prepare(recording: Recording, n: int | None) -> tuple[list[int], bool]:
         for case, each in zip(recording.cases, counts, strict=True)
         if (each >= sizes).all() and case.has_gold == by_gold
     ]
-    if left_out := len(recording.cases) - len(kept):
-        recording.notes.append(f"Left out: {counted(left_out, 'question')} with too few samples, or with no gold.")
+    kept_ids = {case.id for case in kept}
+    if left_out := [recording.infos[0].located(case.id) for case in recording.cases if case.id not in kept_ids]:
+        recording.notes.append(
+            f"Left out: {counted(len(left_out), 'question')} with too few samples or no gold ({some_of(left_out)})."
+        )
     if len(kept) < FEWEST_QUESTIONS:
         raise InputError(f"The pool is too small: tuning needs {FEWEST_QUESTIONS} questions, and it has {len(kept)}.")
     if len(sizes) == 2 and not (by_gold and recording.has("costs")):

@@ -8,23 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from votary.core.errors import InputError, check_number
-from votary.pools.columns import ESSENTIAL, SAMPLE_FIELDS
-from votary.pools.files import open_bytes
+from votary.pools.columns import ESSENTIAL
 from votary.pools.golds import Golds
 from votary.pools.importers import executed, inspect_logs, lm_eval, nemo_skills, openai_batch
 from votary.pools.importers.run_log import is_run_log, read_run_log
 from votary.pools.lines import holds_lists, read_lines_of_samples
 from votary.pools.mapping import mapped
+from votary.pools.names import POOL_COLUMNS, QUESTION_FIELDS, field_name
 from votary.pools.pool import PoolInfo, Recorded
-from votary.pools.questions import ALIASES
-from votary.pools.records import Record, TornLine, field_name, read_records
+from votary.pools.records import Record, TornLine, read_records, records_in_hand
 from votary.pools.rows import read_rows
 
 File = str | PathLike[str]
 PoolSource = File | Sequence[File] | Sequence[Mapping[str, Any]]
 """A file, a folder of seed files, the seed files themselves, or the records of a pool in hand."""
 
-_KNOWN_COLUMNS = ("samples", *chain(*ALIASES.values()), *chain(*SAMPLE_FIELDS.values()))
+_LOOKS_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N")
 
 
 def split_runs(files: Iterable[File]) -> list[list[Path]]:
@@ -43,8 +42,7 @@ def open_pool(
     joined = Golds(Path(golds)) if golds else None
     if all(isinstance(item, Mapping) for item in items):
         info = PoolInfo("samples")
-        records = (Record(f"Item {number}", dict(item)) for number, item in enumerate(items, 1))
-        questions = _as_pool(mapped(records, fields or {}), info)
+        questions = _as_pool(mapped(records_in_hand(items, "Item"), fields or {}), info)
     else:
         paths = _paths(items)
         info = PoolInfo(str(paths[0] if len(paths) == 1 else paths[0].parent / "output-rs*.jsonl"))
@@ -67,7 +65,7 @@ def _read(
     paths: list[Path], info: PoolInfo, fields: Mapping[str, str], golds: Golds | None, scorer: str | None
 ) -> Iterator[Recorded]:
     path = paths[0]
-    if _is_archive(path):
+    if inspect_logs.is_archive(path):
         info.format, records = "Inspect", inspect_logs.from_archive(path, info, scorer)
     elif nemo_skills.seed_of(path) is not None:
         info.format = "NeMo-Skills"
@@ -107,22 +105,15 @@ def _imported(
         return "OpenAI Batch", openai_batch.from_output(records, info, golds or ())
     if names >= {"task_id", "trial", "reward"}:
         return "τ-bench", executed.from_tau_bench(records)
-    is_program = "task_id" in names and names & {"completion", "solution"} and not names & set(ALIASES["gold"])
+    is_program = "task_id" in names and names & {"completion", "solution"} and not names & set(QUESTION_FIELDS["gold"])
     if is_program and ("passed" in names or "/" in str(first["task_id"])):
         return "human-eval", executed.from_programs(records, info)
     info.programs = "entry_point" in names
     return "search-and-learn" if names >= {"completions", "agg_scores"} else "pool", records
 
 
-def _is_archive(path: Path) -> bool:
-    if not path.is_file():  # Looking into a pipe would use up its start.
-        return False
-    with open_bytes(path) as file:
-        return file.peek(4).startswith(b"PK\x03\x04")
-
-
 def _objects(path: Path, info: PoolInfo, fields: Mapping[str, str]) -> Iterator[Record]:
-    records = _whole_objects(read_records(path, (*map(field_name, fields.values()), *_KNOWN_COLUMNS)), info)
+    records = _whole_objects(read_records(path, (*map(field_name, fields.values()), *POOL_COLUMNS)), info)
     return mapped(records, fields) if fields else records
 
 
@@ -163,7 +154,17 @@ def _finished(questions: Iterator[Recorded], info: PoolInfo, golds: Golds | None
     for recorded in questions:
         if golds:
             recorded.question = golds.join(recorded.question, info)
+        _check_gold(recorded, info)
         if len(recorded):
             yield recorded
         else:
             info.note("Questions with no samples, which are left out", recorded.question.id)
+
+
+def _check_gold(recorded: Recorded, info: PoolInfo) -> None:
+    question, place = recorded.question, recorded.place
+    if place and question.gold is None and "correct" not in recorded.columns:
+        info.without_gold.setdefault(question.id, place)
+    elif question.gold in _LOOKS_MISSING:
+        where = f"{question.gold} at {place or question.id}"
+        info.note("Golds that may stand for a missing one, which are taken as written (empty them if so)", where)

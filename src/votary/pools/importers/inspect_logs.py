@@ -1,14 +1,16 @@
 """Inspect's logs: a JSON document, or a `.eval` archive with a member for each epoch of each question."""
 
+import io
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from votary.core.errors import InputError
 from votary.core.sample import text_of
-from votary.pools.files import MAX_LINE, open_seekable
+from votary.pools.files import MAX_SIZE, ZIP, check_growth, open_bytes, seekable
 from votary.pools.pool import PoolInfo
 from votary.pools.records import Record, parse_json
 
@@ -21,6 +23,17 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _GRADES = {"C": 1, "I": 0, "N": 0, "P": 0.5}
+_HEADERS = ("header.json", "_journal/start.json")
+
+
+def is_archive(path: Path) -> bool:
+    if not path.is_file():  # Looking into a pipe would use up its start.
+        return False
+    with open_bytes(path) as stream, suppress(zipfile.BadZipFile, NotImplementedError, UnicodeError):
+        if stream.peek(4).startswith(ZIP):
+            with seekable(stream) as file, zipfile.ZipFile(file) as archive:
+                return any(name in _HEADERS for name in archive.namelist())
+    return False
 
 
 def from_document(records: Iterable[Record], info: PoolInfo, scorer: str | None) -> Iterator[Record]:
@@ -32,18 +45,16 @@ def from_document(records: Iterable[Record], info: PoolInfo, scorer: str | None)
 
 def from_archive(path: Path, info: PoolInfo, scorer: str | None) -> Iterator[Record]:
     try:
-        with open_seekable(path, text=False) as file, zipfile.ZipFile(file) as archive:
+        with open_bytes(path) as stream, seekable(stream) as file, zipfile.ZipFile(file) as archive:
+            check_growth(path, file.seek(0, io.SEEK_END), sum(each.file_size for each in archive.infolist()))
 
             def member(name: str) -> Any:
-                if archive.getinfo(name).file_size > MAX_LINE:
-                    raise InputError(f"{path}, {name} is over {MAX_LINE:,} bytes. Log less of each sample.")
+                if archive.getinfo(name).file_size > MAX_SIZE:
+                    raise InputError(f"{path}, {name} is over {MAX_SIZE:,} bytes. Log less of each sample.")
                 return parse_json(archive.read(name).decode("utf-8", "replace"), f"{path}, {name}")
 
             names = dict.fromkeys(archive.namelist())  # A retried sample is written again under its name.
-            header = next((name for name in ("header.json", "_journal/start.json") if name in names), None)
-            if header is None:
-                raise InputError(f"{path} is a zip archive or a workbook, not an Inspect log. Save it as CSV or JSONL.")
-            _describe(member(header), info)
+            _describe(member(next(name for name in _HEADERS if name in names)), info)
             for name in names:
                 if name.startswith("samples/") and name.endswith(".json"):
                     yield from _rows(f"{path}, {name}", member(name), info, scorer)

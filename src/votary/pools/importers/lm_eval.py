@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from votary.pools.names import QUESTION_FIELDS, field_name
 from votary.pools.pool import PoolInfo
-from votary.pools.questions import ALIASES
-from votary.pools.records import Record, field_name
+from votary.pools.records import Record
 
 _METRICS = ("exact_match", "acc", "acc_norm", "math_verify", "em")
 
@@ -31,7 +31,7 @@ def from_samples(records: Iterable[Record], info: PoolInfo, scorer: str | None) 
 
 def _line(row: dict[str, Any], metric: Any, info: PoolInfo) -> dict[str, Any]:
     doc = {field_name(name): value for name, value in row["doc"].items()}
-    question = next((doc[name] for name in ALIASES["question"] if isinstance(doc.get(name), str)), None)
+    question = next((doc[name] for name in QUESTION_FIELDS["question"] if isinstance(doc.get(name), str)), None)
     line = {"id": row["doc_id"], "question": question, "gold": row.get("gold", row.get("target"))}
     responses, filtered = row["resps"][0], row["filtered_resps"][0]
     if isinstance(responses[0], list):  # The options were ranked by likelihood, and no text was written.

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from votary.core.sample import DEFAULT_TEMPERATURE, Prices
-from votary.pools.columns import SAMPLE_FIELDS, cleaned
+from votary.pools.columns import cleaned
 from votary.pools.files import open_seekable
+from votary.pools.names import SAMPLE_FIELDS
 from votary.pools.pool import PoolInfo, Recorded
 from votary.pools.runlog import Entry, RunLog
 

@@ -1,0 +1,41 @@
+"""The names that files give to the fields of a question and of a sample. The first one present wins."""
+
+import re
+from functools import lru_cache
+
+QUESTION_FIELDS = {
+    "question": (
+        *("question", "problem", "prompt", "input", "query", "messages"),
+        *("question_text", "questions", "puzzles"),
+    ),
+    "id": ("id", "task_id", "unique_id", "question_id", "problem_id", "doc_id", "qid", "idx"),
+    "gold": (
+        *("gold", "gold_answer", "final_answer", "expected_answer", "correct_answer", "right_answer", "answer_key"),
+        *("answer", "answers", "target", "ground_truth", "expected", "reference", "label"),
+    ),
+    "choices": ("choices", "options"),
+    "tests": ("tests", "test", "test_list"),
+}
+SAMPLE_FIELDS = {
+    "text": ("text", "response", "completion", "generation", "model_output", "model_response", "output"),
+    "answer": (
+        *("predicted_answer", "extracted_answer", "model_answer", "pred_answer", "prediction", "predicted", "pred"),
+        "answer",
+    ),
+    "correct": ("correct", "is_correct", "symbolic_correct", "passed", "success"),
+    "score": ("score", "reward_model_score", "verifier_score", "rm_score", "reward"),
+    "logprob": ("logprob", "cumulative_logprob", "log_prob"),
+    "output_tokens": ("output_tokens", "completion_tokens", "num_generated_tokens", "tokens"),
+    "input_tokens": ("input_tokens", "prompt_tokens"),
+    "cost": ("cost",),
+    "finish_reason": ("finish_reason", "stop_reason"),
+}
+QUESTION_COLUMNS = tuple(name for names in QUESTION_FIELDS.values() for name in names)
+POOL_COLUMNS = ("samples", *QUESTION_COLUMNS, *(name for names in SAMPLE_FIELDS.values() for name in names))
+
+
+@lru_cache(maxsize=1024)
+def field_name(written: str) -> str:
+    """`Gold Answer`, `gold-answer` and `goldAnswer` are all `gold_answer`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", written).lower()
+    return re.sub(r"[\W_]+", "_", words).strip("_")

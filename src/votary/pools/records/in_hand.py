@@ -1,0 +1,50 @@
+"""Records that a program already holds: lists, data frames, and the NumPy and pandas values in them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from votary.core.errors import InputError
+from votary.pools.records.record import MAX_DEPTH, Record, too_deep
+
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
+
+def items_of(source: Any) -> Iterable[Any]:
+    """Iterating over a data frame or a dict would give the names of its columns."""
+    for method in ("to_pylist", "to_dicts"):  # Arrow and Polars.
+        if hasattr(source, method):
+            return list(getattr(source, method)())
+    if hasattr(source, "columns") and hasattr(source, "to_dict"):  # pandas.
+        return list(source.to_dict("records"))
+    if not isinstance(source, Iterable) or isinstance(source, bytes):
+        raise InputError(f"Expected a file, a list or a data frame, not {type(source).__name__}.")
+    return [source] if isinstance(source, Mapping) else source
+
+
+def records_in_hand(source: Any, noun: str) -> Iterator[Record]:
+    """Each item with JSON's types, and a place such as `Question 3`."""
+    for number, item in enumerate(items_of(source), 1):
+        place = f"{noun} {number}"
+        yield Record(place, _plain(item, place, MAX_DEPTH))
+
+
+def _plain(value: Any, place: str, depth: int) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if depth < 0:
+        raise too_deep(place)
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item, place, depth - 1) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, place, depth - 1) for item in value]
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if not hasattr(value, "tolist"):
+        return value
+    # Through its digits, a float32 of 0.1 stays 0.1, and a date does not become a count of nanoseconds.
+    match getattr(getattr(value, "dtype", None), "kind", None):
+        case "f" if not value.ndim:
+            return float(str(value))
+        case "M":
+            value = value.astype("datetime64[us]")
+    return _plain(value.tolist(), place, depth - 1)

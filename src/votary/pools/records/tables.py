@@ -1,0 +1,94 @@
+"""Rows of cells under a header, whether they came from text or from a sheet."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from votary.core.errors import InputError
+from votary.pools.files import MAX_EMPTY_LINES
+from votary.pools.names import field_name
+from votary.pools.records.record import Record
+from votary.pools.values import Bracketed, Unreadable
+
+HEADER_WITHIN = 50
+"""A header may stand below titles and notes, within so many rows of the top."""
+
+Row = tuple[str, Sequence[Any]]
+"""A place, and the cells there."""
+
+_LONGEST_NAME = 200
+_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"}
+_ERRORS |= {"#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#¡VALOR!", "#¡DIV/0!", "#¡REF!"}
+_SPREADSHEET_WORDS = {
+    **dict.fromkeys(("#N/A", "#NV", "#N/D"), ""),
+    **dict.fromkeys(("TRUE", "WAHR", "VRAI", "VERDADERO"), "true"),
+    **dict.fromkeys(("FALSE", "FALSCH", "FAUX", "FALSO"), "false"),
+}
+# Text that would run as a formula is saved behind an apostrophe, by `as_csv` among others.
+_GUARDED = re.compile(r"'\s*[=+\-@][^']*")
+_RULE = " \t\n\xa0-:"
+"""A row of these alone is empty, or the line under a Markdown table's header."""
+
+
+class Header(NamedTuple):
+    known: int
+    """How many of its names the caller knows."""
+    width: int
+    """How many names it has."""
+    above: int
+    """How many rows stand above it."""
+    is_certain: bool
+    """Whether it could not be a line of prose that happens to hold a known name."""
+
+
+def find_header(rows: Iterable[Sequence[Any]], fields: Collection[str]) -> Header | None:
+    """The first row that names the most known columns."""
+    best, filled = None, 0
+    for above, cells in enumerate(rows):
+        names = [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
+        known = len({field_name(name[:_LONGEST_NAME]) for name in names if isinstance(name, str)}.intersection(fields))
+        # A title such as "Questions" gives way to the next row, and to any row of several names.
+        after_title = best and best.width == 1 and (len(names) > 1 or filled == 1)
+        if known > (best.known if best else 0) or (known and after_title):
+            is_first = not filled or bool(after_title and filled == 1)
+            asks = any("?" in str(name) for name in names)
+            best = Header(known, len(names), above, is_certain=known > 1 or (is_first and not asks))
+        filled += bool(names)
+    return best
+
+
+def no_header(subject: str, fields: Collection[str]) -> InputError:
+    return InputError(
+        f"{subject} has no header that names a known column in its first {HEADER_WITHIN} rows. "
+        f"Add one, with names such as `question` and `gold`. Known: {', '.join(dict.fromkeys(fields)):.200}..."
+    )
+
+
+def table_records(rows: Iterator[Row]) -> Iterator[Record]:
+    """A record for each row that follows the first, which is the header. Cells with no name above them are left out."""
+    place, header = next(rows)
+    columns: dict[str, int] = {}
+    for index, name in enumerate(field_name(cell) if isinstance(cell, str) else "" for cell in header):
+        if name and columns.setdefault(name, index) != index:
+            raise InputError(f"{place}: two columns are named {name!r}. Rename one.")
+
+    repeated_header, empty = [header[index] for index in columns.values()], 0
+    for place, row in rows:
+        cells = [row[index] if index < len(row) else "" for index in columns.values()]
+        if any(not isinstance(cell, str) or cell.strip(_RULE) for cell in cells) and cells != repeated_header:
+            empty = 0
+            yield Record(place, {name: _value(cell, name, place) for name, cell in zip(columns, cells, strict=True)})
+        elif (empty := empty + 1) > MAX_EMPTY_LINES:
+            raise InputError(f"{place}: over {MAX_EMPTY_LINES:,} empty rows in a row. Remove them.")
+
+
+def _value(cell: Any, name: str, place: str) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if cell in _ERRORS:
+        return Unreadable(f"{place}: `{name}` holds the error {cell}. Mend its formula, or type the value as text.")
+    if cell.startswith("["):
+        return Bracketed(cell)
+    if cell.startswith("'") and _GUARDED.fullmatch(cell):
+        return cell[1:]
+    return _SPREADSHEET_WORDS.get(cell, cell)
