@@ -1,8 +1,13 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/installed
+CHECKS := check-wheel check-git check-lowest check-newest
 
-.PHONY: install demo test lint format
+# The tests start Python hundreds of times, and each would compile the same modules.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test lint format $(CHECKS)
 
 install: $(INSTALLED)
 
@@ -15,7 +20,7 @@ demo: $(INSTALLED)
 	$(BIN)/votary ask "A pen costs 3 dollars. What do 14 pens cost?" --strategy "vote(n=8, stop=careful)" --max-tokens 200
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=$(WORKERS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -26,3 +31,7 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+# Each installs into a clean environment of $(PYTHON), outside the checkout.
+$(CHECKS): check-%:
+	$(PYTHON) .ci/check_install.py $*

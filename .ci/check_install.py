@@ -1,0 +1,60 @@
+"""Install votary into a clean environment outside the checkout, and use it there.
+
+python .ci/check_install.py wheel    a wheel that is built from the sdist
+python .ci/check_install.py git      the last commit, by its git URL
+python .ci/check_install.py lowest   the lowest versions that pyproject.toml allows, and the tests
+python .ci/check_install.py newest   the newest versions, and the tests
+"""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[1]
+TEST_TOOLS = ("hypothesis", "playwright", "pytest", "pytest-timeout", "pytest-xdist")
+
+
+def run(*command: object, cwd: Path = ROOT) -> None:
+    if status := subprocess.run(list(map(str, command)), cwd=cwd, check=False).returncode:
+        sys.exit(status)
+
+
+def new_python(folder: Path) -> Path:
+    venv.create(folder, with_pip=True, symlinks=sys.platform != "win32")
+    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def pip_install(python: Path, *arguments: object) -> None:
+    run(python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
+
+
+def uv(scratch: Path, *arguments: object) -> None:
+    pip_install(tools := new_python(scratch / "tools"), "uv")
+    run(tools, "-m", "uv", "--quiet", *arguments)
+
+
+def check(source: str, scratch: Path) -> None:
+    python = new_python(scratch / "environment")
+    match source:
+        case "wheel":
+            uv(scratch, "build", "--out-dir", scratch / "dist")
+            pip_install(python, *(scratch / "dist").glob("*.whl"))
+        case "git":
+            pip_install(python, f"votary @ git+{ROOT.as_uri()}")
+        case "lowest":
+            uv(scratch, "pip", "install", "--python", python, "--resolution", "lowest-direct", ROOT)
+        case "newest":
+            pip_install(python, ROOT)
+        case _:
+            sys.exit(__doc__)
+    run(python, ROOT / "tests" / "first_use.py", cwd=scratch)
+    if source in ("lowest", "newest"):
+        pip_install(python, *TEST_TOOLS)
+        run(python, "-m", "pytest", "--quiet", "--numprocesses=2", "-m", "not real")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory(prefix="votary-", ignore_cleanup_errors=True) as folder:
+        check("".join(sys.argv[1:]), Path(folder))
