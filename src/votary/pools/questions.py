@@ -71,7 +71,7 @@ def parse_question(record: Record, default_id: str) -> Question:
         id=default_id if found["id"] is None else as_id(found["id"]),
         question=_prompt(found["question"], place),
         gold=_gold(found["gold"], choices),
-        choices=choices and choices.texts,
+        choices=choices.texts if choices else None,
         tests=_tests(found["tests"], row.get("entry_point")),
     )
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.pools.columns import SAMPLE_FIELDS
 from votary.pools.files import decode, open_bytes
-from votary.pools.records import field_name, parse_json, read_records
+from votary.pools.names import SAMPLE_FIELDS, field_name
+from votary.pools.records import parse_json, read_records
 
 _TEXT_NAMES = (*SAMPLE_FIELDS["text"], "content")
 _LIST_NAMES = ("samples", "texts", "responses", "completions")
