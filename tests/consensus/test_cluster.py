@@ -60,6 +60,14 @@ def test_two_causes_part_texts_that_agree_on_all_else():
     assert len(cluster([one, other]).votes) == 2
 
 
+def test_markdown_is_read_as_its_statements():
+    page = "## Summary\nDr. Li paged us at 3 p.m. on Monday. it was **bad**.\n\n---\n**Root cause:**\n- {}"
+
+    result = cluster([page.format(cause) for cause in ("A full disk", "A full disk", "Rats")])
+
+    assert [each.text for each in result.dissent] == ["Root cause: Rats"]
+
+
 def test_long_texts_are_not_judged_by_their_opening():
     endings = ["The disk filled up.", "Vandals cut cables.", "Up filled the disk."]
 

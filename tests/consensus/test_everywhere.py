@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from judges import REPORTS, SUBTLE, judge
 from starlette.testclient import TestClient
+from typer.testing import CliRunner
 
 import votary
+from votary.cli import app
 
 NAMES = ["select", "cluster", "claims", "fields"]
 each_strategy = pytest.mark.parametrize("name", NAMES)
@@ -19,6 +21,10 @@ each_strategy = pytest.mark.parametrize("name", NAMES)
 
 def texts_for(name, texts=REPORTS):
     return [json.dumps({"story": text}) for text in texts] if name == "fields" else texts
+
+
+def vote_command(*arguments, stdin=None):
+    return CliRunner().invoke(app, ["vote", *map(str, arguments)], input=stdin, catch_exceptions=False)
 
 
 @pytest.fixture
@@ -61,11 +67,11 @@ def test_one_function_may_write_anything_as_both_sampler_and_judge(name, texts):
 
 
 @each_strategy
-def test_the_terminal_shows_the_dissent(name, cli, judging, tmp_path):
+def test_the_terminal_shows_the_dissent(name, judging, tmp_path):
     for draw, text in enumerate(texts_for(name, [*REPORTS, "Colours [red]ran[/red] \x1b[2J wild."])):
         (tmp_path / f"{draw}.txt").write_text(text)
 
-    done = cli("vote", *sorted(tmp_path.iterdir()), "--strategy", f"{name}(by=judge)", *judging)
+    done = vote_command(*sorted(tmp_path.iterdir()), "--strategy", f"{name}(by=judge)", *judging)
 
     assert SUBTLE in done.stdout.partition("Dissent")[2], done.stderr
     assert "[red]ran[/red]" in done.stdout
@@ -83,20 +89,20 @@ def test_the_terminal_shows_the_dissent(name, cli, judging, tmp_path):
         (None, "4\n4\n5\n", []),
     ],
 )
-def test_the_command_reads_responses_in_many_layouts(cli, tmp_path, file, content, flags):
+def test_the_command_reads_responses_in_many_layouts(tmp_path, file, content, flags):
     if file:
         (tmp_path / file).write_text(content)
 
-    done = cli("vote", *([tmp_path / file] if file else []), "--json", *flags, stdin=content)
+    done = vote_command(*([tmp_path / file] if file else []), "--json", *flags, stdin=content)
 
     assert json.loads(done.stdout)["votes"] == {"4": 2, "5": 1}
 
 
-def test_a_schema_file_implies_fields(cli, tmp_path):
+def test_a_schema_file_implies_fields(tmp_path):
     (tmp_path / "schema.json").write_text('{"properties": {"text": {"enum": ["low"]}}}')
     lines = '{"text": "dire"}\n{"text": "dire"}\n{"text": "low"}'
 
-    done = cli("vote", "--schema", tmp_path / "schema.json", "--json", stdin=lines)
+    done = vote_command("--schema", tmp_path / "schema.json", "--json", stdin=lines)
 
     assert json.loads(done.stdout)["answer"] == '{"text": "low"}'
 
@@ -182,9 +188,9 @@ def test_a_run_resumes_and_replays_from_its_logged_calls(name, tmp_path):
         votary.replay(log, strategy="select(n=4, by=judge, judge=other)")
 
 
-def post(app, strategy, **body):
+def post(proxy, strategy, **body):
     request = {"model": "m", "messages": [{"role": "user", "content": "Why?"}], "votary": {"strategy": strategy}}
-    with TestClient(app, base_url="http://127.0.0.1") as client:
+    with TestClient(proxy, base_url="http://127.0.0.1") as client:
         return client.post("/v1/chat/completions", json=request | body)
 
 

@@ -61,6 +61,9 @@ def test_picking_the_longest_is_flagged():
         "The most consistent response is:\n\n**Response 3**, which agrees with Response 1.",
         "The response that is most consistent with the others is Response 3.",
         "Candidate 3 is the most consistent, unlike Response 1.",
+        "Response 3\n\nExplanation: Response 1 differs.",
+        "Response 3 best reflects the others.",
+        "The most consistent one is the third.",
         "I would choose the third response.",
         "I would not choose Response 1. I pick option 3.",
         '```json\n{"reason": "Response 1 is off", "choice": 3}\n```',
@@ -92,6 +95,7 @@ def test_a_verdict_is_read_in_many_forms(reply):
         "1\n2\n3",
         "Response 1: Apples.\nResponse 2: Pears.",
         "The most consistent response is Response <number>",
+        votary.Sample("**Response 1**\nThis one says that the", finish_reason="length"),
         votary.Sample("The most consistent response is Response 1", finish_reason="length"),
     ],
 )

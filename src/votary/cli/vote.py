@@ -23,7 +23,7 @@ def vote(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="A response in each. Or JSONL, JSON or CSV with many, or one file with one a line. "
             "Read from standard input if left out.",
             show_default=False,

@@ -21,7 +21,7 @@ def read_texts(paths: Sequence[Path], *, field: str | None, as_json: bool) -> li
     texts = []
     for path in paths:
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix in (".csv", ".tsv"):
+        if suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
             names = [field_name(field)] if field else _TEXT_NAMES
             texts += [_named(row, names, place) for place, row in read_records(path, names)]
             continue

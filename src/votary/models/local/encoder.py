@@ -59,11 +59,12 @@ class Encoder(ABC, Generic[In, Out]):
     def _loaded(self) -> tuple[Any, Any]:
         import torch
 
+        from votary.models.local.cpu import multiplies_bfloat16
         from votary.models.local.loading import load_pretrained
 
         # Where the CPU has bfloat16 arithmetic it is over twice as fast, and moves a probability by a few hundredths.
-        has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        model, tokenizer = load_pretrained(self.source, None, "bfloat16" if has_bfloat16 else "float32", head=self.head)
+        dtype = "bfloat16" if multiplies_bfloat16() and not torch.cuda.is_available() else "float32"
+        model, tokenizer = load_pretrained(self.source, None, dtype, head=self.head)
         tokenizer.model_max_length = min(
             tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or 512
         )

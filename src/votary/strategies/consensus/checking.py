@@ -12,7 +12,7 @@ from votary.engine.context import Context
 from votary.models.entailment import CONTRADICTS, SILENT, SUPPORTS, Nli, Stance
 from votary.strategies.consensus.judging import Fence, Judge, said
 from votary.strategies.consensus.verdicts import read_stances
-from votary.strategies.consensus.wording import clashes, evidence, sentences
+from votary.strategies.consensus.wording import FRAGMENT_WORDS, clashes, evidence, sentences
 
 if TYPE_CHECKING:
     from votary.stats.intervals import Floats
@@ -85,7 +85,6 @@ class NliChecker(Checker):
     """NLI models are trained on short premises, so each claim meets the sentences that bear on it."""
 
     EVIDENCE = 330
-    FRAGMENT_WORDS = 5
 
     def __init__(self, context: Context, model: Nli) -> None:
         super().__init__(context)
@@ -101,7 +100,7 @@ class NliChecker(Checker):
     def _posed(self, text: str, claim: str) -> Pair:
         premise, question = evidence(text, claim, self.EVIDENCE), self._context.question.strip()
         # A bare "54 Mbps" says nothing without its question.
-        if 0 < len(question) <= self.EVIDENCE and min(len(premise.split()), len(claim.split())) <= self.FRAGMENT_WORDS:
+        if 0 < len(question) <= self.EVIDENCE and min(len(premise.split()), len(claim.split())) <= FRAGMENT_WORDS:
             return f"{question} {premise}", f"{question} {claim}"
         return premise, claim
 

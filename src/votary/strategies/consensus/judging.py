@@ -79,4 +79,4 @@ class Judge:
 def said(reply: Sample) -> str:
     """A reply without its reasoning. One that was cut off loses its last word, as a closing 1 may have been a 12."""
     text = whole_response(reply.text)[-_LONGEST_REPLY:]
-    return text[: max(text.rfind(" "), text.rfind("\n"), 0)] if reply.cut_off else text
+    return text[: max(text.rfind(" "), text.rfind("\n"), 0)] + " …" if reply.cut_off else text

@@ -17,7 +17,8 @@ _DECLARED = re.compile(
     rf"""(?: \b(?:{_BEST}|final\ answer) (?:\ [a-z]+){{0,8}}? (?:\ is|\ would\ be|\ ?[:=-]) [:\s]*
            | \b(?:i(?:'d|\ would|\ will)?\ (?:choose|select|pick|go\ with)|^answer\ ?:|the\ answer\ is) [:\s]* )
          (?: {_NOUN}\ ?{_NUMBER} | {_NUMBER}(?!\ (?!because|as|since|or|and)[a-z]) )
-      | \b{_NOUN}\ ?{_NUMBER}\ (?:is|seems|appears)(?:\ to\ be|\ clearly)?\ (?:the\ |my\ )?{_BEST}""",
+      | \b{_NOUN}\ ?{_NUMBER}\ (?:(?:is|seems|appears)(?:\ to\ be|\ clearly)?\ (?:the\ |my\ )?(?:one\ )?)?{_BEST}
+      | \b{_BEST}\ (?:one|{_NOUN})\ is\ the\ ({"|".join(_ORDINALS)})\b(?!\ [a-z])""",
     re.VERBOSE | re.MULTILINE,
 )
 _HEDGE_AFTER = re.compile(rf" ?(?:,|/|&|,? ?or|,? ?and) ?(?:{_NOUN} ?)?\d| ?\?")
@@ -25,7 +26,7 @@ _DOUBT_BEFORE = re.compile(
     r"(?:\d,? (?:or|and|nor) |\b(?:not|n't|whether|if|second|next|says|claims)\b[^.,:\n]{0,30})$"
 )
 _ALONE = re.compile(rf"(?:{_NOUN}:? ?)?{_NUMBER}[.!]?")
-_OPENING = re.compile(rf"{_NOUN} ?{_NUMBER}(?:\.|\n|,? because)")
+_OPENING = re.compile(rf"{_NOUN} ?{_NUMBER}(?:\.|,? because)")
 _MENTION = re.compile(rf"\b{_NOUN} ?{_NUMBER}")
 _CHOICE_KEY = re.compile(r"choice|best|consistent|select|chosen|winner|pick|verdict|^(answer|response|candidate)$")
 
@@ -45,7 +46,7 @@ def read_choice(reply: str, count: int) -> int | None:
         named = {_named(_plain(value)) for value in values} - {None}
         number = named.pop() if len(named) == 1 else None
     else:
-        number = _named(_ORDINAL.sub(_as_number, _plain(reply)))
+        number = _named(_ORDINAL.sub(lambda ordinal: f"response {_number(ordinal[1])}", _plain(reply)))
     return number - 1 if number and number <= count else None
 
 
@@ -57,17 +58,19 @@ def _named(text: str) -> int | None:
     ]
     if declared:
         last = declared[-1]
-        return None if _HEDGE_AFTER.match(text, last.end()) else int(next(filter(None, last.groups())))
+        return None if _HEDGE_AFTER.match(text, last.end()) else _number(next(filter(None, last.groups())))
+    if text.endswith("…"):  # It was cut off, perhaps while it went through the responses from the first.
+        return None
     lines = [line.strip() for line in text.splitlines()] or [""]
     alone = {int(match[1]) for line in lines if (match := _ALONE.fullmatch(line))}
-    if len(alone) == 1 and _ALONE.fullmatch(lines[-1]):
+    if len(alone) == 1 and (_ALONE.fullmatch(lines[-1]) or _ALONE.fullmatch(lines[0])):
         return alone.pop()
-    opening = _ALONE.fullmatch(lines[0]) or _OPENING.match(text)
+    opening = _OPENING.match(text)
     return int(opening[1]) if opening and {*alone, *map(int, _MENTION.findall(text))} <= {int(opening[1])} else None
 
 
-def _as_number(ordinal: re.Match[str]) -> str:
-    return f"response {_ORDINALS.index(ordinal[1]) + 1 if ordinal[1] in _ORDINALS else ordinal[1]}"
+def _number(word: str) -> int:
+    return _ORDINALS.index(word) + 1 if word in _ORDINALS else int(word)
 
 
 def read_stances(reply: str, count: int) -> dict[int, Stance]:

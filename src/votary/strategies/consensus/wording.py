@@ -9,13 +9,17 @@ from textwrap import wrap
 LONGEST_SENTENCE = 500
 """In characters. A longer one is read in pieces, so that any sentence fits an encoder's window."""
 
+FRAGMENT_WORDS = 5
+"""So few words may say nothing without their heading, or their question."""
 _SHORTLIST = 32
 
 _MARKER = re.compile(r"^\s{0,16}(?:[-*•>]|\d{1,3}[.)])\s+")
-_HEADING = re.compile(r"#{1,6} [^.:]{1,40}|[^.:]{1,40}:|```\w*|[\W_]*")
+_HEADING = re.compile(r"#{1,6} [^.:]{1,40}|[^.:]{1,40}:")
+_DECORATION = re.compile(r"```\w*|[\W_]*")
 _SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|No)\.) (?<!\b(?:Mrs|i\.e|e\.g|a\.m|p\.m|Inc|Rev|Lt\.)\.)
-        (?: (?<=[.!?]) | (?<=[.!?]["”')]) ) \s+ (?![a-z]{1,3}\b)
+    r"""(?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|No)\.) (?<!\b(?:Mrs|Inc|Rev)\.)
+        (?: (?<=[.!?]) | (?<=[.!?]["”')]) ) (?<!\.[a-z]\.) (?<!\betc\.) (?<!\bapprox\.) \s+
+      | (?:(?<=\.[a-z]\.)|(?<=\betc\.)) (?<!\b(?:i\.e|e\.g)\.) \s+ (?=[A-Z][a-z])
       | (?<=[。！？])""",
     re.VERBOSE,
 )
@@ -35,7 +39,7 @@ _DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split()
 def sentences(text: str) -> tuple[str, ...]:
     """The distinct statements of a text, without list markers, emphasis and bare headings."""
     lines = [_MARKER.sub("", line).replace("**", "").strip() for line in _unwrapped(text)]
-    stated = [line for line in lines if not _HEADING.fullmatch(line)] or [" ".join(text.split())]
+    stated = list(_under_headings(lines)) or [" ".join(text.split())]
     found = (sentence.strip() for line in stated for sentence in _SENTENCE_END.split(line))
     return tuple(dict.fromkeys(piece for each in found for piece in _in_pieces(each)))
 
@@ -43,6 +47,17 @@ def sentences(text: str) -> tuple[str, ...]:
 def _unwrapped(text: str) -> list[str]:
     """The lines, with those joined that were broken only to fit a margin."""
     return re.sub(r"(?<=[^\n]{50}[\w,]) ?\n ?(?=[^\W\d_]|\d+ )(?![\w ]{1,30}:)", " ", text).splitlines()
+
+
+def _under_headings(lines: Iterable[str]) -> Iterator[str]:
+    """A heading states nothing by itself, but a few words beneath it need it: "Root cause: a full disk"."""
+    heading = ""
+    for line in lines:
+        if _HEADING.fullmatch(line):
+            heading = line.strip("#: ") or heading
+        elif not _DECORATION.fullmatch(line):
+            yield f"{heading}: {line}" if heading and len(line.split()) <= FRAGMENT_WORDS else line
+            heading = ""
 
 
 def _in_pieces(sentence: str) -> list[str]:
