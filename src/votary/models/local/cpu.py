@@ -1,6 +1,5 @@
 """What this machine's CPU is good at."""
 
-import os
 import platform
 
 import torch
@@ -13,11 +12,3 @@ def has_onednn() -> bool:
 def multiplies_bfloat16() -> bool:
     """In hardware, at twice the speed of float32 or more. Any other CPU converts it first, and is slower."""
     return has_onednn() and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-
-
-def fit_threads() -> None:
-    """torch counts the host's cores, and in a container with fewer its threads spend their time on waiting."""
-    from loky import cpu_count
-
-    if not os.environ.get("OMP_NUM_THREADS") and (allowed := cpu_count()) < torch.get_num_threads():
-        torch.set_num_threads(allowed)

@@ -1,6 +1,8 @@
 """Finding, downloading and loading a transformers model."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +20,54 @@ _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 
 def load_pretrained(source: str, device: str | None, dtype: str | None, *, head: str = "CausalLM") -> tuple[Any, Any]:
     """The model, as `AutoModelFor<head>` loads it, and its tokenizer. An empty `head` gives the bare encoder."""
-    if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
-        raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
+    source = fetch(source, head=head)
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
-    try:
-        if not Path(source).is_dir():
-            _download(source, "generation_config.json" if head == "CausalLM" else "config.json")
-        dtype = dtype or _default_dtype(source, device, head)
-        # Loading takes seconds, and its bar would break up the caller's own display.
-        bars_were_on = transformers.logging.is_progress_bar_enabled()
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model, report = getattr(transformers, f"AutoModelFor{head}" if head else "AutoModel").from_pretrained(
-                source, dtype=dtype, trust_remote_code=False, output_loading_info=True
-            )
-        finally:
-            if bars_were_on:
-                transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+    with _explained(f"{source} on {device}"), _without_progress_bars():
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        model, report = getattr(transformers, f"AutoModelFor{head}" if head else "AutoModel").from_pretrained(
+            source,
+            dtype=dtype or _default_dtype(source, device, head),
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
         if head not in ("CausalLM", "") and report["missing_keys"]:  # transformers would fill them in at random.
             raise ValueError(f"it has no weights for {min(report['missing_keys'])}, so it is no trained classifier")
         pack_linear_layers(model.to(device).eval())
         return model, tokenizer
+
+
+def fetch(source: str, *, head: str = "CausalLM") -> str:
+    """Make sure that the weights are on this machine, and give the name under which transformers finds them."""
+    if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
+        raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
+    if not Path(source).is_dir():
+        with _explained(source):
+            _download(source, "generation_config.json" if head == "CausalLM" else "config.json")
+    return source
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # The hub, transformers and torch each raise errors of many types.
         raise ModelError(
-            f"Cannot load {source} on {device}: {one_line(str(error), 300).rstrip('.')}. "
+            f"Cannot load {what}: {one_line(str(error), 300).rstrip('.')}. "
             "Check the name, the device and the connection; a gated model needs HF_TOKEN.",
             fatal=True,
         ) from error
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """Loading takes seconds, and its bar would break up the caller's own display."""
+    were_on = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    finally:
+        if were_on:
+            transformers.logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 def _default_dtype(source: str, device: str, head: str) -> str:

@@ -1,7 +1,6 @@
 """The embedded model as a Model. torch works in one thread of its own, so the event loop stays free."""
 
 import asyncio
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -57,11 +56,10 @@ class Local(BatchingModel):
 
     def _unload(self) -> None:
         self._scheduler: Scheduler | None = None
-        self._loading = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "votary-local")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_scheduler", "_loading", "_thread")}
+        return {name: value for name, value in vars(self).items() if name not in ("_scheduler", "_thread")}
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
         vars(self).update(settings)
@@ -79,22 +77,26 @@ class Local(BatchingModel):
         return Capabilities(n=self._batch_size, prefix=True)
 
     def load(self) -> None:
-        self._loaded()
+        from votary.models.local.loading import fetch
+
+        if self._scheduler is None:
+            fetch(self._source)  # Here, where Ctrl-C can end a download.
+            # Every thread that computes gets an OpenMP pool, and a second pool slows the first by a third.
+            self._thread.submit(self._loaded).result()
 
     def _loaded(self) -> "Scheduler":
-        from votary.models.local.cpu import fit_threads
         from votary.models.local.loading import load_pretrained
         from votary.models.local.plain import PlainBatch
         from votary.models.local.scheduler import Scheduler
         from votary.models.local.shared import SharedBatch, try_sharing
+        from votary.models.local.threads import tuned_threads
 
-        with self._loading:
-            if self._scheduler is None:
-                fit_threads()
-                model, tokenizer = load_pretrained(self._source, self._device, self._dtype)
-                batch = SharedBatch(model, self._cache_tokens) if try_sharing(model, tokenizer) else PlainBatch(model)
-                self._scheduler = Scheduler(batch, Chat(model, tokenizer), self._batch_size, self._thread.submit)
-            return self._scheduler
+        if self._scheduler is None:
+            model, tokenizer = load_pretrained(self._source, self._device, self._dtype)
+            chat, threads = Chat(model, tokenizer), tuned_threads(model.device)
+            batch = SharedBatch(model, self._cache_tokens) if try_sharing(model, tokenizer) else PlainBatch(model)
+            self._scheduler = Scheduler(batch, chat, self._batch_size, threads, self._thread.submit)
+        return self._scheduler
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         for request in requests:

@@ -1,5 +1,6 @@
 """Continuous batching: rows from any caller join the batch as others leave it."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -16,6 +17,9 @@ from votary.models.local.endings import Ending
 from votary.models.local.params import Params
 from votary.models.local.rows import Caller, Row
 from votary.models.local.sampling import choose
+from votary.models.local.threads import ThreadTuner
+
+Later = Callable[[Callable[[], None]], object]
 
 
 class Scheduler:
@@ -24,8 +28,9 @@ class Scheduler:
     Each turn queues the next, and so new requests get in between two steps.
     """
 
-    def __init__(self, batch: Batch, chat: Chat, size: int, later: Callable[[Callable[[], None]], object]) -> None:
-        self._batch, self._chat, self._size, self._later = batch, chat, size, later
+    def __init__(self, batch: Batch, chat: Chat, size: int, threads: ThreadTuner, later: Later) -> None:
+        self._batch, self._chat, self._size = batch, chat, size
+        self._threads, self._later = threads, later
         self._waiting: deque[Row] = deque()
         self._running: list[Row] = []
         self._turning = False
@@ -91,7 +96,9 @@ class Scheduler:
             return
         outcomes: Sequence[Sample | ModelError | None]
         try:
+            start = time.perf_counter()
             choices = choose(self._batch.step(rows), rows)
+            self._threads.record(time.perf_counter() - start)
             outcomes = [row.extend(*choice) for row, choice in zip(rows, choices, strict=True)]
         except Exception as error:  # noqa: BLE001
             outcomes = [_failure(error)] * len(rows)
