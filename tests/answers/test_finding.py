@@ -196,3 +196,17 @@ def test_a_response_cut_off_by_the_server_needs_an_answer_that_visibly_ended(tex
 @pytest.mark.parametrize("kind", ["auto", "number", "math", "choice", "bool", "text"])
 def test_a_copied_format_line_is_no_answer(kind):
     assert votary.extract(resolve_kind(kind).format_line, kind) is None
+
+
+@pytest.mark.parametrize("kind", ["auto", "number", "math"])
+@pytest.mark.parametrize("dots", [" ... ", "...", " … ", " . . . ", r" \cdots "])
+def test_a_sum_with_terms_left_out_gives_its_result(dots, kind):
+    assert votary.extract(f"Answer: 1 + 2 +{dots}+ 9 = 45. That took 8 steps.", kind=kind) == "45"
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [("Janet sells the rest at the market.", None), ("Tom Has 18 Left", "18"), ("infinitely many", "infinitely many")],
+)
+def test_a_sentence_does_not_answer_a_question_that_wants_a_number(words, answer):
+    assert votary.ask("How many are left?", model=lambda _: f"Answer: {words}", strategy="greedy").answer == answer

@@ -9,8 +9,8 @@ from votary.answers.choice import Choice
 from votary.answers.math import Math
 from votary.answers.phrase.dates import find_dates
 from votary.answers.phrase.wording import is_phrase, plain_phrase
-from votary.answers.prose import sentences
-from votary.answers.question import Expected, expected
+from votary.answers.prose import is_talk, sentences
+from votary.answers.question import Expected, asks_for_a_number, expected
 from votary.answers.rules import SAME, WITHHELD, Rules
 from votary.answers.text import Text
 from votary.core.kind import Reading
@@ -61,9 +61,13 @@ class Auto(Math):
         if _LETTER_AND_MORE.match(statement):
             return Choice().opening(text, start, end)
         phrase = None if statement.isdigit() else Text(self.question).opening(text, start, end)
-        if phrase and phrase.span and _is_name(phrase.written or phrase.answer):
+        if phrase and phrase.span and _is_name(phrase.written or phrase.answer) and self._may_answer(phrase):
             return self._as_any_kind(phrase)
         return super().opening(text, start, end)
+
+    def opening_words(self, text: str, start: int, end: int) -> Reading | None:
+        words = super().opening_words(text, start, end)
+        return words if words and self._may_answer(words) else None
 
     def bare(self, text: str) -> Reading | None:
         if _label(text):
@@ -95,6 +99,12 @@ class Auto(Math):
             return [verdict]
         ends_in_date = any(find_dates(text[start:end]) for start, end in sentences(text)[-1:])
         return [phrase, formula] if ends_in_date else [formula, phrase]
+
+    def _may_answer(self, phrase: Reading) -> bool:
+        """Where a number is wanted, "infinitely many" will do. A sentence, or words round a number, will not."""
+        words = phrase.written or phrase.answer
+        is_more = is_talk(words) or len(words.split()) > MAX_BARE_WORDS or re.search(r" \d", words)
+        return not (is_more and asks_for_a_number(self.question))
 
     def _phrase_in(self, text: str) -> Reading | None:
         return self._as_any_kind(Text(self.question).mentioned(text))

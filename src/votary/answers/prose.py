@@ -10,7 +10,7 @@ MAX_PROSE = 3_000
 DISPLAY_MATH = r"\$\$[^$]++\$\$ | \\\[ (?:(?!\\[][]).)*+ \\\] | \\begin (?:(?!\\begin|\\end).)*+ \\end\{\w+\*?\}"
 
 _SENTENCE_END = re.compile(
-    rf"""(?P<display>{DISPLAY_MATH})                                     # matched only to be skipped
+    rf"""(?P<formula>{DISPLAY_MATH} | \.\ ?\.\ ?\.(?=\ [-+*×·=]\ [\d(\\a-z]))  # matched only to be skipped
     | \r?\n | [。！？] | </ | (?<=[]$}}]) (?: (?<=\.\\\]) | (?<=\.\$)(?!\$) | (?<=\.\$\$) | (?<=\*\}})(?=\ ?[A-Z]) )
     | \. (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|Rs|sq)\.) (?<!approx\.)
          (?<!\b(?:Mrs|i\.e|e\.g|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.) (?=[*_"”')]{{0,9}}(?:\s|$))
@@ -49,14 +49,14 @@ _BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 
 def sentence_end(text: str, start: int, limit: int) -> int:
     """Where the sentence that begins at `start` stops: before its full stop, and at `limit` at the latest."""
-    ends = (match.start() for match in _SENTENCE_END.finditer(text, start, limit) if not match["display"])
+    ends = (match.start() for match in _SENTENCE_END.finditer(text, start, limit) if not match["formula"])
     return next(ends, min(limit, len(text)))
 
 
 def sentences(text: str) -> list[Span]:
     """The whole sentences in the last MAX_PROSE characters of `text`."""
     first = max(0, len(text) - MAX_PROSE)
-    stops = [match for match in _SENTENCE_END.finditer(text, first) if not match["display"]]
+    stops = [match for match in _SENTENCE_END.finditer(text, first) if not match["formula"]]
     spans = zip([first, *(stop.end() for stop in stops)], [*(stop.start() for stop in stops), len(text)], strict=True)
     return [(start, end) for start, end in spans if not 0 < first == start and any(map(str.isalnum, text[start:end]))]
 

@@ -21,6 +21,7 @@ _EXPECTED = {
 }
 _SCALE = r"\b(?:what|which|how many|in|as a|the|number of) (percent|dozen|thousand|[mb]illion)(?:age|s)?\b[^.]*\.?\s*$"
 _YES_OR_NO = r"\b(?:yes\W? ?(?:or|/) ?\W?no|true\W? ?(?:or|/) ?\W?false)\b(?! (?:question|test|quiz|exam))"
+_NUMBER = r"\b(?:how (?:many|much|long|far|old|fast)|what(?: is|'s| was) the (?:total|sum|number))\b[^.?]*[.?]?\s*$"
 _YEAR = r"\bwhen (?:was|were|is|did|does|do|will)\b|\b(?:what|which) year\b"
 
 
@@ -45,6 +46,11 @@ def demands_yes_or_no(question: str) -> bool:
     return bool(_search(_YES_OR_NO, question)) and not _search(
         r"\bhow many\b|\bmaybe\b|\bunknown\b|\buncertain\b", question
     )
+
+
+def asks_for_a_number(question: str) -> bool:
+    """Surer than `expected`, which takes any formula in a question as a sign of one."""
+    return bool(_search(_NUMBER, question))
 
 
 def asks_for_a_year(question: str) -> bool:

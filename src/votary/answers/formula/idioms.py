@@ -34,6 +34,8 @@ IDIOMS: list[Rule] = [
     ("array", r"^\\\{ ?\\begin\{array\}\{\w+\}(.*)\\end\{array\}$", r"\\begin{cases}\1\\end{cases}"),
     (r"\begin", r"^\\begin\{(?:cases|aligned)\}((?:[^&]|&=)*)\\end\{\w+\}$", lambda match: _rows_as_list(match[1])),
     ("dots", r"\\[lc]?dots", "..."),
+    ("…", "…", "..."),
+    (". . .", r"\. \. \.", "..."),
     ("...", r"(?<![^ ,{])(\d{1,9}), ?(\d{1,9}),(?: ?\d{1,9},)? ?\.\.\. ?,? ?(\d{1,9})(?![^ ,\\])", _spelled_out),
     # Other notations.
     ("mod", rf"\(?(?:\\[pb]?mod|{_TEXT}\(?\bmod\b ?\}}?) ?\{{?(\w+)\}}?(?: ?\))?", r"\\mod \1"),
