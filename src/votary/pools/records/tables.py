@@ -26,8 +26,8 @@ _SPREADSHEET_WORDS = {
 }
 # Text that would run as a formula is saved behind an apostrophe, by `as_csv` among others.
 _GUARDED = re.compile(r"'\s*[=+\-@][^']*")
-_RULE = " \t\n\xa0-:"
-"""A row of these alone is empty, or the line under a Markdown table's header."""
+_RULE = " \t\n\xa0-:`"
+"""A row of these alone is empty, or is Markdown's: a code fence, or the line under a header."""
 
 
 class Header(NamedTuple):
