@@ -19,8 +19,8 @@ import votary
 from votary.models.entailment import Nli, Stance
 from votary.strategies.consensus.support import weigh
 
-# The score's formula was chosen on the last 24 biographies of the shuffle, and they are left out here.
-BIOGRAPHIES, QUESTIONS = 60, 60
+# The score's formula was chosen on the first 60 biographies of the shuffle, and on the last 24, which are left out.
+BIOGRAPHIES, SEEN, QUESTIONS = 95, 60, 50
 RESAMPLES = 2000
 
 
@@ -87,7 +87,7 @@ def wikibio(folder):
     units = []
     for row in part_of(folder / "wikibio_selfcheck.jsonl.gz", BIOGRAPHIES):
         given = tuple(row["main_sentences"])
-        claims = votary.vote(row["sample_passages"], strategy=Weighed(given=given)).details
+        claims = votary.vote([row["main_passage"], *row["sample_passages"]], strategy=Weighed(given=given)).details
         labelled = zip(given, row["annotation"], row["scores"]["nli"], strict=True)
         units.append(
             [
@@ -100,7 +100,9 @@ def wikibio(folder):
                 for text, label, suspicion in labelled
             ]
         )
-    report("WikiBio", ["stored SelfCheckGPT NLI", "claim score", "backers less opponents"], units)
+    names = ["stored SelfCheckGPT NLI", "claim score", "backers less opponents"]
+    report("WikiBio", names, units)
+    report("WikiBio, held out", names, units[SEEN:])
 
 
 def sac3(folder):

@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
+from fakes import says
 from real import SMALL_MODEL
 
 import votary
@@ -46,6 +47,14 @@ def test_the_one_postmortem_with_the_subtle_cause_leads_the_dissent():
     result = votary.vote([POSTMORTEMS[draw] for draw in (0, 1, 5)], strategy="cluster")
 
     assert ("certificate" in result.dissent[0].text, result.dissent[0].draws) == (True, [2])
+
+
+def test_an_nli_model_that_cannot_load_fails_before_anything_is_drawn(tmp_path):
+    model = says("It broke.")
+
+    with pytest.raises(votary.InputError, match="no folder"):
+        votary.ask("Why?", model=model, strategy=votary.Cluster(nli=f"local/{tmp_path}/missing"))
+    assert not model.requests
 
 
 def test_the_event_loop_runs_on_while_torch_works():

@@ -3,10 +3,12 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from votary.core.errors import InputError
+from votary.core.errors import InputError, ModelError
 from votary.models.local.encoder import Encoder, encodable
 
 DEFAULT_NLI = "local/MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+_SPARE_NLI = "facebook/bart-large-mnli"
+"""Slower, but in many a mirror and offline cache that lacks the default."""
 
 
 class Stance(NamedTuple):
@@ -32,6 +34,19 @@ class Nli(Encoder[tuple[str, str], Stance]):
 
     head = "SequenceClassification"
     noun = "entailment model"
+
+    def _read(self) -> tuple[Any, Any]:
+        try:
+            return super()._read()
+        except ModelError as error:
+            if f"local/{self.source}" != DEFAULT_NLI:
+                raise
+            wanted, self.source = self.source, _SPARE_NLI
+            try:
+                return super()._read()
+            except ModelError:
+                self.source = wanted
+                raise ModelError(f"{error} Or compare texts with by=judge.", fatal=True) from error
 
     def _forward(self, model: Any, tokenizer: Any, batch: list[tuple[str, str]]) -> list[Stance]:
         # Models order their classes differently, and some have only "entailment" and "not_entailment".

@@ -57,6 +57,9 @@ class Encoder(ABC, Generic[In, Out]):
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
+        return self._read()
+
+    def _read(self) -> tuple[Any, Any]:
         import torch
 
         from votary.models.local.cpu import multiplies_bfloat16

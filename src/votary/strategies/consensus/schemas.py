@@ -15,6 +15,7 @@ _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
 _DATA = ("const", "enum", "default", "examples")
 _ABOUT_KEYS = ("required", "additionalProperties")
+_LONGEST = 64_000
 _MOST_PARTS, _DEEPEST = 5000, 64
 _UNBOUNDED = {"pattern", "patternProperties", "unevaluatedProperties", "unevaluatedItems"}
 
@@ -29,7 +30,9 @@ class Schema:
         self._model = given if hasattr(given, "model_json_schema") else None
         try:
             data = self._model.model_json_schema() if self._model else given
-            self.data: dict[str, Any] = json.loads(data if isinstance(data, str) else json.dumps(data))
+            if len(text := data if isinstance(data, str) else json.dumps(data)) > _LONGEST:
+                raise ValueError(f"it has over {_LONGEST:,} characters, which is too long for a prompt")
+            self.data: dict[str, Any] = json.loads(text)
             if not isinstance(self.data, dict):
                 raise TypeError("it is no object")
             dialect = validators.validator_for(self.data, Draft202012Validator)

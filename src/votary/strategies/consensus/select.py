@@ -11,6 +11,7 @@ from votary.core.errors import InputError, check_whole
 from votary.core.result import Result
 from votary.core.sample import Sample, estimate_tokens
 from votary.engine.context import Context
+from votary.engine.task import Models
 from votary.strategies.consensus.base import Consensus
 from votary.strategies.consensus.judging import Fence, Judge
 from votary.strategies.consensus.support import minority_sentences
@@ -48,6 +49,10 @@ class Select(Consensus):
         check_whole("window", self.window)
         if not isinstance(self.dissent, bool):
             raise InputError(f"dissent is true or false, not {self.dissent!r}.")
+
+    def load(self, models: Models) -> None:
+        if self.dissent:
+            super().load(models)
 
     async def _agree(self, context: Context, samples: Sequence[Sample], texts: Texts) -> Result:
         choice = await choose(texts, self._judge(context), self.orders, self.window)

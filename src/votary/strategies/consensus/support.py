@@ -1,6 +1,6 @@
 """Which samples back a claim, and which claims only a minority holds."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from math import fsum
@@ -23,7 +23,7 @@ class Claim:
     """The samples that support it."""
     against: frozenset[int]
     score: float
-    """Its mean support, from 0 to 1. It still ranks the claims that no other sample states in full."""
+    """From 0 to 1. Unlike the count, it still ranks the claims that no other sample states in full."""
 
 
 async def weigh(claims: Iterable[str], texts: Texts, checker: Checker) -> list[Claim]:
@@ -31,16 +31,21 @@ async def weigh(claims: Iterable[str], texts: Texts, checker: Checker) -> list[C
     weighed = []
     for claim in await checker.check_all(texts.distinct, claims):
         stances = {draw: checker.stance(text, claim) for draw, text in texts.by_draw.items()}
-        score = fsum(_credit(stances[draw], claim, text) for draw, text in texts.by_draw.items()) / texts.total
         draws = frozenset(draw for draw, each in stances.items() if each.supports)
         against = frozenset(draw for draw, each in stances.items() if each.contradicts)
-        weighed.append(Claim(claim, draws, against, score))
+        weighed.append(Claim(claim, draws, against, _score(claim, stances, texts)))
     return sorted(weighed, key=lambda each: (-len(each.draws), -len(terms(each.text)), each.text))
 
 
-def _credit(stance: Stance, claim: str, text: str) -> float:
-    """A text that neither entails nor contradicts a claim often backs part of it, and earns the share of its terms."""
-    return stance.support + (1 - stance.support - stance.contradiction) * covered(claim, text)
+def _score(claim: str, stances: Mapping[int, Stance], texts: Texts) -> float:
+    """Half for its mean support, and half for its strongest corroboration: a model seldom invents one thing twice."""
+    # A text that neither entails nor contradicts a claim often backs part of it, and earns the share of its terms.
+    credit = fsum(
+        each.support + (1 - each.support - each.contradiction) * covered(claim, texts.by_draw[draw])
+        for draw, each in stances.items()
+    )
+    *_, second, _ = sorted([0, *(each.support for each in stances.values())])
+    return (credit / texts.total + second) / 2
 
 
 async def without_repeats(claims: Sequence[Claim], checker: Checker, *, settled: Sequence[Claim] = ()) -> list[Claim]:
