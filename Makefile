@@ -7,7 +7,7 @@ CHECKS := check-wheel check-git check-lowest check-newest
 # The tests start Python hundreds of times, and each would compile the same modules.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint format $(CHECKS)
+.PHONY: install demo test lint format docs $(CHECKS)
 
 install: $(INSTALLED)
 
@@ -31,6 +31,9 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+docs: $(INSTALLED)
+	$(BIN)/typer votary.cli.app utils docs --name votary --title Commands --output docs/commands.md
 
 # Each installs into a clean environment of $(PYTHON), outside the checkout.
 $(CHECKS): check-%:

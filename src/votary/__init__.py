@@ -10,17 +10,16 @@ _PUBLIC = {
     "answers": ["explain", "extract", "grade"],
     "api": ["ask", "ask_async", "vote"],
     "batch.runner": ["run"],
-    "config.profiles": ["Profile"],
     "core.errors": ["InputError", "MissingCapability", "ModelError", "VotaryError"],
     "core.kind": ["Kind", "Reading"],
-    "core.model": ["Model"],
+    "core.model": ["Capabilities", "Model"],
     "core.result": ["Result"],
     "core.sample": ["Request", "Sample", "Usage"],
     "core.score": ["Score"],
     "engine.context": ["Context"],
     "engine.strategy": ["Strategy"],
     "engine.verifier": ["Verifier"],
-    "evaluation.api": ["Evaluation", "evaluate"],
+    "evaluation.api": ["evaluate"],
     "evaluation.replaying.replay": ["replay"],
     "evaluation.tuning.tune": ["tune"],
     "models.local": ["Local"],
@@ -57,13 +56,13 @@ if TYPE_CHECKING:
     from votary.api import ask_async as ask_async
     from votary.api import vote as vote
     from votary.batch.runner import run as run
-    from votary.config.profiles import Profile as Profile
     from votary.core.errors import InputError as InputError
     from votary.core.errors import MissingCapability as MissingCapability
     from votary.core.errors import ModelError as ModelError
     from votary.core.errors import VotaryError as VotaryError
     from votary.core.kind import Kind as Kind
     from votary.core.kind import Reading as Reading
+    from votary.core.model import Capabilities as Capabilities
     from votary.core.model import Model as Model
     from votary.core.result import Result as Result
     from votary.core.sample import Request as Request
@@ -73,7 +72,6 @@ if TYPE_CHECKING:
     from votary.engine.context import Context as Context
     from votary.engine.strategy import Strategy as Strategy
     from votary.engine.verifier import Verifier as Verifier
-    from votary.evaluation.api import Evaluation as Evaluation
     from votary.evaluation.api import evaluate as evaluate
     from votary.evaluation.replaying.replay import replay as replay
     from votary.evaluation.tuning.tune import tune as tune

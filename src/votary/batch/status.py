@@ -114,7 +114,7 @@ class RunStatus:
             "accuracy": self.accuracy,
             "sample_accuracy": self.sample_accuracy,
             "samples": self.samples,
-            "no_answer": self.unanswered / self.samples if self.samples else None,
+            "unanswered": self.unanswered / self.samples if self.samples else None,
             "followed_format": self.followed_format / self.samples if self.samples else None,
             "usage": asdict(self.usage),
         }

@@ -27,7 +27,7 @@ SECONDS_BETWEEN_LINES = 15
 @with_shared_flags
 def run(
     options: Options,
-    questions: Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV or plain lines.", show_default=False)],
+    questions: Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV, .xlsx, Parquet or plain lines.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="LOG", help="The run log to write or go on with.")],
     limit: Annotated[int | None, typer.Option(metavar="N", help="Ask only the first N questions.")] = None,
     total_budget: Annotated[

@@ -32,7 +32,7 @@ class Think(Strategy):
     def __post_init__(self) -> None:
         if not isinstance(self.strategy, Strategy):
             raise InputError(f"think holds a strategy, as in think(vote(n=8), effort=high), not {self.strategy!r:.80}.")
-        if _thinks(self.strategy):
+        if any(isinstance(part, Think) for part in self.strategy.walk()):
             raise InputError("think cannot hold another think. Put each round the strategy that it is for.")
         if self.effort not in (None, *EFFORT_TOKENS):
             raise unknown_name("effort", self.effort, EFFORT_TOKENS)
@@ -65,7 +65,3 @@ class Think(Strategy):
     async def solve(self, context: Context) -> Result:
         wrap = partial(Thinking, plan=self._plan, format_line=context.kind.format_line, note=context.note)
         return await context.solve(self.strategy, through=wrap)
-
-
-def _thinks(strategy: Strategy) -> bool:
-    return isinstance(strategy, Think) or any(map(_thinks, strategy.parts))

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -31,7 +33,8 @@ def connected(address: str) -> Iterator[None]:
     is_ours = not ray.is_initialized()
     try:
         if is_ours:
-            _connect(address)
+            with _ctrl_c_put_off():  # A half-started Ray can crash the interpreter as it exits.
+                _connect(address)
         yield
     except ray.exceptions.RayError as error:
         if isinstance(cause := getattr(error, "cause", None), VotaryError):
@@ -74,6 +77,20 @@ def kept_to_this_machine() -> Iterator[None]:
         patch("ray._private.node.Node.start_api_server"),
     ):
         yield
+
+
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """The first Ctrl-C takes effect on leaving, and a second at once."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, usual))
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGINT, usual) is usual:
+            signal.raise_signal(signal.SIGINT)
 
 
 def last_line(error: BaseException) -> str:
