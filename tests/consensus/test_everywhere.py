@@ -13,7 +13,7 @@ from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
 import votary
-from votary.cli import app
+from votary.cli.app import app
 
 NAMES = ["select", "cluster", "claims", "fields"]
 each_strategy = pytest.mark.parametrize("name", NAMES)
