@@ -182,7 +182,7 @@ def divergence(name, rows, max_tokens):
 
     from votary.models.local.batch import Continuation
     from votary.models.local.loading import load_pretrained
-    from votary.models.local.shared import SharedBatch, try_sharing
+    from votary.models.local.trial import fastest_batch
 
     def plain(dtype, change=lambda model: model):
         model = change(transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype))
@@ -190,8 +190,7 @@ def divergence(name, rows, max_tokens):
 
     def embedded(dtype):
         model, _ = load_pretrained(name, "cpu", dtype)
-        assert try_sharing(model, tokenizer)
-        batch = SharedBatch(model, 10**6)
+        batch = fastest_batch(model, tokenizer, 10**6)
         texts = {Continuation(tuple(prompt[:-1]), prompt[-1:]): text for prompt, text in pairs}
         logits = {row: [] for row in texts}
         for row in texts:

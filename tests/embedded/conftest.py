@@ -31,6 +31,7 @@ ARCHITECTURES = {
     "linear biases": ("bloom", {"hidden_size": 64, "n_layer": 2, "n_head": 4}),
     "state space": ("mamba", {"hidden_size": 64, "num_hidden_layers": 2, "state_size": 4}),
     "hybrid": ("lfm2", {**GROUPED, "layer_types": ["conv", "full_attention"]}),
+    "a cache of its own": ("minimax", {**GROUPED, "num_local_experts": 2}),
     "no cache": ("openai-gpt", {"n_embd": 64, "n_layer": 2, "n_head": 4}),
 }
 

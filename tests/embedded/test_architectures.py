@@ -5,7 +5,8 @@ import pytest
 import votary
 
 SHARING = ["llama", "biases", "normed queries", "experts", "latent attention", "partial rotation", "learned positions"]
-OTHERS = ["sliding window", "soft cap", "rescaled positions", "linear biases", "state space", "hybrid", "no cache"]
+OTHERS = ["sliding window", "soft cap", "rescaled positions", "linear biases", "state space", "hybrid"]
+UNCACHED = ["a cache of its own", "no cache"]
 PROMPT = "A prompt that is longer than one block of tokens: "
 
 
@@ -13,7 +14,7 @@ def ask(model, strategy, prompt=PROMPT, **options):
     return votary.ask(prompt, model=model, strategy=strategy, instruction=None, seed=0, **options).samples
 
 
-@pytest.mark.parametrize("architecture", SHARING + OTHERS)
+@pytest.mark.parametrize("architecture", SHARING + OTHERS + UNCACHED)
 def test_samples_have_the_log_probabilities_of_plain_transformers(tiny, architecture):
     model = tiny(architecture)
 
@@ -48,6 +49,13 @@ def test_common_architectures_decode_different_prompts_together(tiny, architectu
     ask(model, Two())
 
     assert passes[-1] == (2, 1)
+
+
+@pytest.mark.parametrize("architecture", OTHERS)
+def test_other_architectures_keep_their_own_cache(tiny, architecture, passes):
+    ask(tiny(architecture).loaded, "vote(n=3)", max_tokens=2)
+
+    assert passes[-1][1] == 1
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])

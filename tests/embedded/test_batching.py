@@ -182,6 +182,12 @@ def test_the_model_outlives_running_out_of_memory(tiny, failing_length):
     assert draw(model, [request("Hello")]) == draw(tiny().local(), [request("Hello")])
 
 
+def test_half_a_surrogate_pair_is_read_as_a_question_mark(tiny):
+    broken, whole = draw(tiny().loaded, [request("a \ud800 b"), request("a ? b")])
+
+    assert broken.text == whole.text
+
+
 def test_a_model_is_pickled_as_its_settings(tiny):
     model = tiny().local(batch_size=3)
     samples = draw(model, [request("Hello")])

@@ -85,14 +85,14 @@ def reciting(tiny):
     "kept",
     [
         "6 x 7 = 42\nAnswer: 42",
-        "Answer:\n42",
+        "Answer:\n1. Add 40 and 2.\nAnswer: 42",
         "It is 12.5 + 29.5.\n#### 42",
         "So we get $\\boxed{42}$.",
         "<think>\nAnswer: 41\n</think>\nAnswer: 42",
         "The answer is found by adding these:\n40 and 2\nAnswer: 42",
         "The answer is as follows.\n40 + 2\nAnswer: 42",
         "Answer: Let us think step by step.\n40 + 2\nAnswer: 42",
-        "**Answer:**\n\\[\n42\n\\]",
+        "```\n# Answer: 41\n```\n**Answer:** 42",
     ],
 )
 def test_a_sample_can_end_at_its_first_complete_answer_line(reciting, kept):

@@ -46,6 +46,8 @@ class Chat:
 
 
 def _turns(messages: list[Message]) -> list[Message]:
-    if any(isinstance(part, dict) and "text" not in part for each in messages for part in each.get("content") or ""):
+    parts = [part for each in messages if isinstance(each.get("content"), list) for part in each["content"]]
+    if any(isinstance(part, dict) and "text" not in part for part in parts):
         raise ModelError("The embedded model reads text only. Use a server for images and audio.", status=400)
-    return [{**message, "content": text_of(message)} for message in messages]
+    # JSON can carry half of a surrogate pair, which no tokenizer takes.
+    return [{**message, "content": text_of(message).encode("utf-8", "replace").decode()} for message in messages]

@@ -46,9 +46,12 @@ class Ending:
         return any(stop in tail for stop in self._stops)
 
     def _declares_answer(self, lines: str) -> bool:
-        reading = read_answer(resolve_kind("auto"), self._opening + lines, cut_off=True)
-        # "The answer is found as follows:" announces no answer, and neither does the opening of a code block.
-        return reading is not None and not lines.rstrip().endswith(":") and lines.count("```") % 2 == 0
+        """The last line must do so by itself, and the whole text too, which rules out a line of the reasoning."""
+        last = lines.rstrip().rpartition("\n")[2]
+        if last.endswith(":") or lines.count("```") % 2:  # "The answer is found by adding these:", or a line of code.
+            return False
+        kind = resolve_kind("auto")
+        return all(read_answer(kind, text, cut_off=True) for text in (f"{last}\n", self._opening + lines))
 
 
 def _open_thought(prompt: str) -> str:

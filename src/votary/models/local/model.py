@@ -86,15 +86,14 @@ class Local(BatchingModel):
 
     def _loaded(self) -> "Scheduler":
         from votary.models.local.loading import load_pretrained
-        from votary.models.local.plain import PlainBatch
         from votary.models.local.scheduler import Scheduler
-        from votary.models.local.shared import SharedBatch, try_sharing
         from votary.models.local.threads import tuned_threads
+        from votary.models.local.trial import fastest_batch
 
         if self._scheduler is None:
             model, tokenizer = load_pretrained(self._source, self._device, self._dtype)
             chat, threads = Chat(model, tokenizer), tuned_threads(model.device)
-            batch = SharedBatch(model, self._cache_tokens) if try_sharing(model, tokenizer) else PlainBatch(model)
+            batch = fastest_batch(model, tokenizer, self._cache_tokens)
             self._scheduler = Scheduler(batch, chat, self._batch_size, threads, self._thread.submit)
         return self._scheduler
 

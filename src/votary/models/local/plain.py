@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import Cache
 
 from votary.models.local.batch import Continuation
 from votary.models.local.chat import Tokens
@@ -15,10 +14,12 @@ _CACHE_NAMES = ("cache", "cache_params", "past_key_values")
 
 
 class PlainBatch:
-    def __init__(self, model: Any) -> None:
+    """Without `caching`, or for a model that has no cache, each step reads the whole text again."""
+
+    def __init__(self, model: Any, *, caching: bool) -> None:
         self._model = model
         accepted = inspect.signature(model.forward).parameters
-        self._cache_name = next((name for name in _CACHE_NAMES if name in accepted), None)
+        self._cache_name = next((name for name in _CACHE_NAMES if caching and name in accepted), None)
         self._last_only = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
         # The last prefix is kept, as a vote that stops early comes back for more.
         self._prefix: Tokens = ()
@@ -40,7 +41,7 @@ class PlainBatch:
     def step(self, rows: Sequence[Continuation]) -> torch.Tensor:
         if not self._started:
             self._cache, self._started = copy.deepcopy(self._prefix_cache), True
-        if self._cache is None:  # A model whose state cannot be split by row reads everything again.
+        if self._cache is None:
             logits, self._cache = self._forward([(*row.prefix, *row.tokens) for row in rows], None)
         else:
             if (places := [self._places[row] for row in rows]) != list(range(self._width)):
@@ -55,7 +56,6 @@ class PlainBatch:
             self._cache, self._width, self._started = None, 1, False
 
     def _forward(self, tokens: Sequence[Sequence[int]], cache: Any) -> tuple[torch.Tensor, Any]:
-        caching = {self._cache_name: cache, "use_cache": True} if self._cache_name else {}
+        caching = {self._cache_name: cache, "use_cache": True} if self._cache_name else {"use_cache": False}
         output = self._model(input_ids=torch.tensor(tokens, device=self._model.device), **caching, **self._last_only)
-        cache = output.get(self._cache_name)
-        return output.logits[:, -1], cache if isinstance(cache, Cache) else None
+        return output.logits[:, -1], output[self._cache_name] if self._cache_name else None

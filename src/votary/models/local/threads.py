@@ -69,7 +69,7 @@ def tuned_threads(device: torch.device) -> ThreadTuner:
         restoring.start()
         restoring.join()
 
-    if device.type != "cpu" or os.environ.get("OMP_NUM_THREADS") or not torch.backends.openmp.is_available():
+    if device.type != "cpu" or os.environ.get("OMP_NUM_THREADS") or not torch._C.has_openmp:
         return ThreadTuner(1, use)
     use(most := min(default, cpu_count()))  # torch counts the host's cores, even in a container that has fewer.
     return ThreadTuner(most, use)

@@ -6,6 +6,6 @@ the kernels are steady too, as oneDNN's are in bfloat16, a draw comes out bit fo
 """
 
 from votary.models.local.shared.batch import SharedBatch
-from votary.models.local.shared.trial import try_sharing
+from votary.models.local.shared.hook import IMPLEMENTATION
 
-__all__ = ["SharedBatch", "try_sharing"]
+__all__ = ["IMPLEMENTATION", "SharedBatch"]

@@ -71,9 +71,11 @@ class _Attention:
 
 def _attend_to_prompt(prompt: Prompt, layer: int, queries: Tensor, own: Tensor, width: int) -> Tensor:
     """What the prompt adds to its rows' output. The softmax spans their `own` scores too, and leaves shares there."""
-    if not (length := len(prompt.tokens)):
+    if not prompt.tokens:
         own.copy_(own.softmax(-1))
         return queries.new_zeros(*queries.shape[:2], width)
-    shares = torch.cat([torch.bmm(queries, prompt.keys[layer].mT), own], -1).softmax(-1)
-    own.copy_(shares[..., length:])
-    return torch.bmm(shares[..., :length], prompt.values[layer])
+    scores = torch.bmm(queries, prompt.keys[layer].mT)
+    scores[..., len(prompt.tokens) :] = -torch.inf
+    shares, own_shares = torch.cat([scores, own], -1).softmax(-1).split_with_sizes([scores.shape[2], own.shape[2]], 2)
+    own.copy_(own_shares)
+    return torch.bmm(shares, prompt.values[layer])

@@ -16,7 +16,7 @@ Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 The inputs are [rows, heads, tokens, width], and the output is [rows, tokens, heads, width].
 """
 
-_UNSUPPORTED = ("sliding_window", "softcap", "s_aux", "position_bias")
+_HARMLESS_TENSORS = ("position_ids", "cache_position")
 
 
 def forward(model: Any, tokens: Sequence[Sequence[int]], positions: Sequence[Sequence[int]], attend: Attend) -> Tensor:
@@ -36,7 +36,9 @@ def forward(model: Any, tokens: Sequence[Sequence[int]], positions: Sequence[Seq
 def _attention(
     module: object, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None, **options: Any
 ) -> tuple[Tensor, None]:
-    if attention_mask is not None or any(options.get(name) is not None for name in _UNSUPPORTED):
+    # Any other tensor holds sinks, biases or a sparse choice of keys.
+    extras = [name for name, each in options.items() if isinstance(each, Tensor) and name not in _HARMLESS_TENSORS]
+    if attention_mask is not None or extras or options.get("sliding_window") or options.get("softcap"):
         raise NotImplementedError("The model's attention is not plain causal attention.")
     scale = options.get("scaling") or query.shape[-1] ** -0.5
     return options["attend"](next(options["layer_numbers"]), query, key, value, scale), None

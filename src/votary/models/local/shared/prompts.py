@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from votary.models.local.chat import Tokens
 from votary.models.local.shared.hook import forward
@@ -22,7 +22,7 @@ _PIECE = 16 * BLOCK
 class Prompt:
     tokens: Tokens = ()
     keys: list[Tensor] = field(default_factory=list)
-    """For each layer, [heads, tokens, width]."""
+    """For each layer, [heads, tokens, width], padded to whole blocks: oneDNN compiles a kernel for every shape."""
     values: list[Tensor] = field(default_factory=list)
 
 
@@ -50,12 +50,14 @@ class Prompts:
         base = max(self._kept.values(), key=lambda kept: _common(kept.tokens, tokens), default=Prompt())
         start = min(_common(base.tokens, tokens), len(tokens) - 1) // BLOCK * BLOCK
         prompt = Prompt(tokens[: start + _PIECE])
-        places = torch.arange(len(prompt.tokens), device=self._model.device)
-        visible = places[start:, None] >= places
+        padding = -len(prompt.tokens) % BLOCK
+        places = torch.arange(len(prompt.tokens) + padding, device=self._model.device)
+        visible = places[start : len(prompt.tokens), None] >= places
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
             for new, old, layers in ((key, base.keys, prompt.keys), (value, base.values, prompt.values)):
-                layers.append(torch.cat([old[layer][:, :start], new[0]], 1) if start else new[0].contiguous())
+                reused = [old[layer][:, :start]] if start else []
+                layers.append(torch.cat([*reused, pad(new[0], (0, 0, 0, padding))], 1).contiguous())
             return _attend_by_block(query, prompt.keys[layer][None], prompt.values[layer][None], visible, scale)
 
         forward(self._model, [prompt.tokens[start:]], [range(start, len(prompt.tokens))], attend)
@@ -71,7 +73,7 @@ class Prompts:
 
 
 def _attend_by_block(query: Tensor, keys: Tensor, values: Tensor, visible: Tensor, scale: float) -> Tensor:
-    start, blocks = keys.shape[2] - query.shape[2], []
+    start, blocks = (keys.shape[2] - query.shape[2]) // BLOCK * BLOCK, []
     for first in range(0, query.shape[2], BLOCK):
         block, seen = slice(first, first + BLOCK), slice(start + first + BLOCK)
         output = scaled_dot_product_attention(
