@@ -81,6 +81,9 @@ FORMS = {
     "xlsx that understates its size": lambda rows: patched(
         workbook(rows), b'<dimension ref="A1:', b'<dimension ref="A1"/><was ref="'
     ),
+    "JSON by columns": lambda rows: json.dumps(
+        {name: dict(enumerate(each)) for name, each in as_columns(rows).items()}
+    ).encode(),
     "gzipped xlsx": lambda rows: gzip.compress(workbook(rows)),
     "Parquet": lambda rows: parquet(as_columns(rows), row_group_size=2),
 }
@@ -303,6 +306,7 @@ FAULTS = {
     "no header": lambda: "What is 2 + 2?\t4\n",
     "row 2: `gold` holds the error #REF!": lambda: one_gold("#REF!"),
     "row 2: the cell B2 holds a formula that was never calculated": lambda: one_gold("=6*7"),
+    "B2 holds a formula that was never": lambda: patched(one_gold("=6*7"), b"<v />", b"<v>0</v>"),
     "B2 holds 2026-01-02, as a spreadsheet": lambda: one_gold(datetime.date(2026, 1, 2), formats={"B2": "d-mmm"}),
     "B2 holds .* only 15 digits": lambda: one_gold(2.0**64),
     "sheet 'Data', row 3: the id '1' is also at .*row 2": lambda: workbook(Notes=[], Data=[*QUESTIONS[:2], [1, "?"]]),

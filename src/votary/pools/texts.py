@@ -11,6 +11,7 @@ from votary.core.errors import InputError
 from votary.pools.files import decode, open_bytes
 from votary.pools.names import SAMPLE_FIELDS, field_name
 from votary.pools.records import parse_json, read_records
+from votary.pools.values import as_text
 
 _TEXT_NAMES = (*SAMPLE_FIELDS["text"], "content")
 _LIST_NAMES = ("samples", "texts", "responses", "completions")
@@ -83,7 +84,9 @@ def _named(row: Any, names: Sequence[str], place: str) -> str:
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=as_text)
+    return str(value) if isinstance(value, str) else "" if value is None else as_text(value)
 
 
 def _parsed(text: str) -> Any:

@@ -33,7 +33,7 @@ def _plain(value: Any, place: str, depth: int) -> Any:
         return value
     if depth < 0:
         raise too_deep(place)
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) or (depth == MAX_DEPTH and hasattr(value, "items")):  # Or a data frame's row.
         return {str(name): _plain(item, place, depth - 1) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, place, depth - 1) for item in value]

@@ -115,4 +115,13 @@ def _unwrapped(place: str, document: Any) -> Iterable[Record]:
     for name, value in document.items() if isinstance(document, dict) else ():
         if field_name(name) in _LISTS_OF_RECORDS and isinstance(value, list):
             return (Record(f"{place}, item {number}", item) for number, item in enumerate(value, 1))
+    if keys := _row_keys(document):
+        return (Record(f"{place}, row {key}", {name: cells[key] for name, cells in document.items()}) for key in keys)
     return [Record(place, document)]
+
+
+def _row_keys(document: Any) -> list[str]:
+    """pandas writes a table by columns: {"question": {"0": ..., "1": ...}, "gold": {"0": ..., "1": ...}}."""
+    columns = list(document.values()) if isinstance(document, dict) else []
+    are_alike = all(isinstance(each, dict) and each.keys() == columns[0].keys() for each in columns)
+    return list(columns[0]) if columns and are_alike and all(map(str.isdecimal, columns[0])) else []

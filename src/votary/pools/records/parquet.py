@@ -47,7 +47,7 @@ def _rows_at_once(metadata: Any, path: Path, size: int) -> int:
 def _values(column: Any) -> list[Any]:
     if pa.types.is_float32(column.type):  # Widened as it is, 0.1 would become 0.10000000149.
         column = column.cast(pa.string()).cast(pa.float64())
-    elif pa.types.is_timestamp(column.type):  # Python's have no nanoseconds.
-        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    elif pa.types.is_timestamp(column.type):  # Python's have no nanoseconds, and on Windows no time zones.
+        column = column.cast(pa.timestamp("us"), safe=False)
     values: list[Any] = column.to_pylist(maps_as_pydicts="strict")
     return values

@@ -31,7 +31,7 @@ _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]')
 
 def workbook_records(file: IO[bytes], path: Path, fields: Collection[str]) -> Iterator[Record]:
     with _reading(path):
-        _check_size(file, path)
+        uncalculated = b'fullCalcOnLoad="1"' in _main_part(file, path)
         load = partial(_load, file)
         # A cell gives its formula or its result, and most workbooks are never opened for the results.
         results = cache(partial(load, data_only=True))
@@ -39,7 +39,7 @@ def workbook_records(file: IO[bytes], path: Path, fields: Collection[str]) -> It
 
     def rows(title: str) -> Iterator[Row]:
         place = f"{path}, sheet {title!r}" if len(sheets) > 1 else str(path)
-        return _rows(sheets[title], lambda: results()[title], path, place)
+        return _rows(sheets[title], lambda: results()[title], path, place, uncalculated=uncalculated)
 
     heads = {title: [cells for _, cells in islice(rows(title), HEADER_WITHIN)] for title in sheets}
     title, header = _the_table(heads, path, fields)
@@ -63,12 +63,14 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _check_size(file: IO[bytes], path: Path) -> None:
+def _main_part(file: IO[bytes], path: Path) -> bytes:
+    """The workbook's own XML, if it is a workbook and within the limit."""
     with zipfile.ZipFile(file) as archive:
-        if not any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist()):
+        if not (names := [name for name in archive.namelist() if re.fullmatch(r"xl/workbook\d*\.xml", name)]):
             raise InputError(f"{path} is a zip archive, and not an .xlsx workbook. Unpack it, or save it as .xlsx.")
         if sum(part.file_size for part in archive.infolist()) > MAX_SIZE:
             raise InputError(f"{path} unpacks to over {MAX_SIZE // 2**20} MiB. Save its table as CSV.")
+        return archive.read(names[0])
 
 
 def _the_table(heads: dict[str, list[Any]], path: Path, fields: Collection[str]) -> tuple[str, Header]:
@@ -86,7 +88,7 @@ def _the_table(heads: dict[str, list[Any]], path: Path, fields: Collection[str])
     return likeliest[0], headers[likeliest[0]]
 
 
-def _rows(sheet: Any, calculated: Callable[[], Any], path: Path, place: str) -> Iterator[Row]:
+def _rows(sheet: Any, calculated: Callable[[], Any], path: Path, place: str, *, uncalculated: bool) -> Iterator[Row]:
     def numbered(get: Callable[[], Any]) -> Iterator[tuple[int, Any]]:
         (opened := get()).reset_dimensions()  # Those that a sheet states may be too small, or vast.
         yield from enumerate(opened.iter_rows(), 1)
@@ -104,14 +106,23 @@ def _rows(sheet: Any, calculated: Callable[[], Any], path: Path, place: str) -> 
             row_place, shown = f"{place}, row {number}", cells
             if any(cell.data_type == "f" for cell in cells):
                 shown = next(row for at, row in results if at == number)
-            yield row_place, [_value(*pair, row_place) for pair in zip(shown, cells, strict=True)]
+            values = [
+                _result(cell, row_place, uncalculated) if typed.data_type == "f" else _value(cell, row_place)
+                for cell, typed in zip(shown, cells, strict=True)
+            ]
+            yield row_place, values
 
 
-def _value(cell: Any, typed: Any, place: str) -> Any:
+def _result(cell: Any, place: str, uncalculated: bool) -> Any:
+    """A library that writes a formula leaves its result out, or puts 0 there and marks the workbook."""
+    if cell.data_type == "n" and (cell.value is None or (uncalculated and cell.value == 0)):
+        return _lost(cell, place, "a formula that was never calculated. Open the workbook, and save it")
+    return _value(cell, place)
+
+
+def _value(cell: Any, place: str) -> Any:
     """Text, as a CSV file would have it. A number with decimals stays a float, so that its point is never in doubt."""
     match value := cell.value:
-        case None if typed.data_type == "f" and cell.data_type == "n":
-            return _lost(cell, place, "a formula that was never calculated. Open the workbook, and save it")
         case None:
             return ""
         case str():
