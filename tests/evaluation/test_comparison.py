@@ -29,6 +29,15 @@ def test_pairing_shows_a_gain_that_separate_intervals_hide(compare, line):
     assert 0 < comparison.equal_k[0].difference.low < 0.1
 
 
+def test_a_comparison_says_which_is_better_with_one_sample_and_with_a_vote(write, line):
+    baseline, other = ([line(id, 1, answers) for id in range(60)] for answers in ("112", "111"))
+
+    report = votary.evaluate([write(baseline, "a"), write(other, "b")]).to_markdown().replace("\\", "")
+
+    assert "pass@1 beats A's pass@1: +33.3 points" in report
+    assert "maj@3 cannot be told from A's maj@3" in report
+
+
 def test_texts_overrule_ids_that_are_only_positions(compare):
     pool = [{"question": "2 + 2?", "gold": 4, "samples": ["4"]}, {"question": "3 + 4?", "gold": 7, "samples": ["8"]}]
 

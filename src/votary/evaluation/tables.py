@@ -132,14 +132,19 @@ def _difference_table(differences: Sequence[Difference], caption: str, unit: str
 
 
 def _verdicts(comparison: Comparison) -> Iterator[str]:
+    """Which is better with one sample, with the largest vote, and for the same outlay."""
+    votes = [each for each in comparison.equal_k if each.metric.startswith(MAJ) and _adds_something(each)]
+    for difference in dict.fromkeys([*comparison.equal_k[:1], *votes[-1:]]):
+        yield _verdict(difference)
     for budget, differences in (("tokens", comparison.equal_tokens), ("cost", comparison.equal_cost)):
         if differences:
-            first = differences[0]
-            value, low, high = first.difference
-            verb = "beats" if low > 0 else "loses to" if high < 0 else "cannot be told from"
-            yield (
-                f"At equal {budget}, B's {first.metric} {verb} A's {first.baseline_metric}: {100 * value:+.1f} points."
-            )
+            yield f"At equal {budget}, {_verdict(differences[0])}"
+
+
+def _verdict(difference: Difference) -> str:
+    value, low, high = difference.difference
+    verb = "beats" if low > 0 else "loses to" if high < 0 else "cannot be told from"
+    return f"B's {difference.metric} {verb} A's {difference.baseline_metric}: {100 * value:+.1f} points."
 
 
 def _percent(estimate: Estimate) -> str:

@@ -165,6 +165,11 @@ function showRun(run) {
   showStep(stepIn(run));
 }
 
+// The reader of a comparison came for its outcome, so that stands above the runs. Its tables follow them.
+function verdictCard(section) {
+  return el("section.card", null, el("h2", null, section.title), sentencesOf(section));
+}
+
 function comparisonCard(section) {
   const { title, facts, tables } = section;
   return el(
@@ -172,7 +177,6 @@ function comparisonCard(section) {
     null,
     el("h2", null, title),
     el("p.hint", null, facts),
-    sentencesOf(section),
     el(
       "div.tables",
       null,
@@ -185,6 +189,8 @@ fill(
   byId("run"),
   DATA.runs.map((run) => el("option", null, run.title)),
 );
+fill(byId("verdicts"), DATA.comparisons.map(verdictCard));
+byId("verdicts").hidden = !DATA.comparisons.length;
 fill(byId("comparisons"), DATA.comparisons.map(comparisonCard));
 byId("run").hidden = DATA.runs.length < 2;
 byId("run").addEventListener("input", () => showRun(DATA.runs[byId("run").selectedIndex]));
