@@ -20,6 +20,7 @@ LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": 
 ARCHITECTURES = {
     "llama": ("llama", GROUPED),
     "biases": ("llama", {**GROUPED, "attention_bias": True, "mlp_bias": True}),
+    "large scores": ("llama", {**GROUPED, "attention_bias": True, "rope_theta": 1e7}),
     "normed queries": ("qwen3", GROUPED),
     "experts": ("mixtral", {**GROUPED, "num_local_experts": 3, "sliding_window": None}),
     "latent attention": ("deepseek_v3", {**SIZES, **LATENT, "num_key_value_heads": 4, "first_k_dense_replace": 2}),
@@ -108,6 +109,10 @@ def tiny(tmp_path_factory):
         for name, parameter in model.named_parameters():
             if name.endswith("proj.bias"):  # These start at zero.
                 parameter.data.normal_(std=0.1)
+            if architecture == "large scores" and name.endswith(("q_proj.bias", "k_proj.bias")):
+                parameter.data[7::16] = 100  # In the slowest rotation, it adds 2,500 to every score.
+            if architecture == "large scores" and name.endswith(("q_proj.weight", "k_proj.weight")):
+                parameter.data[7::8] = 0
         model.to(getattr(torch, stored)).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return Tiny(folder, DEVICE or ("cuda" if torch.cuda.is_available() else "cpu"))

@@ -59,8 +59,9 @@ def test_other_architectures_keep_their_own_cache(tiny, architecture, passes):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_sixteen_bits_match_plain_transformers_within_rounding(tiny, dtype):
-    model = tiny()
+@pytest.mark.parametrize("architecture", ["llama", "large scores"])
+def test_sixteen_bits_match_plain_transformers_within_rounding(tiny, architecture, dtype):
+    model = tiny(architecture)
 
     for sample in ask(model.local(dtype=dtype), "vote(n=4)", max_tokens=40):
         assert sample.logprob == pytest.approx(model.logprob(PROMPT, sample, dtype), abs=0.5)

@@ -1,6 +1,7 @@
 """Choosing the fastest batch that serves a model. It must give the model's own logits for a sentence."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ import torch
 from votary.models.local.batch import Batch, Continuation
 from votary.models.local.chat import Tokens
 from votary.models.local.plain import PlainBatch
-from votary.models.local.shared import IMPLEMENTATION, SharedBatch
+from votary.models.local.shared import IMPLEMENTATION, SharedBatch, large_scoring_layers
 
 _SENTENCE = "The sum of two and three is five"
 _STEPS = 2
@@ -22,12 +23,15 @@ def fastest_batch(model: Any, tokenizer: Any, cache_tokens: int) -> Batch:
     tolerance = 5e-3 if model.dtype.itemsize >= 4 else 0.1
     if _has_plain_attention(model):
         own = model.config._attn_implementation
-        model.set_attn_implementation(IMPLEMENTATION)
-        if _passes(SharedBatch(model, cache_tokens=3 * len(text)), text, expected, tolerance):
-            return SharedBatch(model, cache_tokens)
+        with suppress(Exception):  # An architecture or a device that does not fit may raise anything.
+            model.set_attn_implementation(IMPLEMENTATION)
+            in_float32 = large_scoring_layers(model, text)
+            if _error(SharedBatch(model, 2 * len(text), in_float32), text, expected) <= tolerance:
+                return SharedBatch(model, cache_tokens, in_float32)
         model.set_attn_implementation(own)
-    if _passes(PlainBatch(model, caching=True), text, expected, tolerance):
-        return PlainBatch(model, caching=True)
+    with suppress(Exception):
+        if _error(PlainBatch(model, caching=True), text, expected) <= tolerance:
+            return PlainBatch(model, caching=True)
     print(f"The cache of {type(model).__name__} cannot be split by row, so it runs slowly, with none.", file=sys.stderr)
     return PlainBatch(model, caching=False)
 
@@ -45,16 +49,13 @@ def _has_plain_attention(model: Any) -> bool:
     )
 
 
-def _passes(batch: Batch, text: Tokens, expected: torch.Tensor, tolerance: float) -> bool:
+def _error(batch: Batch, text: Tokens, expected: torch.Tensor) -> float:
     """Two rows read the end of the text, and if the batch takes it, a third reads the start."""
     rows = [Continuation(prefix, []) for prefix in (text[:-_STEPS], text[:-_STEPS], ())]
-    try:
-        rows = [row for row in rows if batch.has_room(row) and batch.join(row)]
-        for _ in range(_STEPS):
-            for row in rows:
-                row.tokens.append(text[len(row.prefix) + len(row.tokens)])
-            found = batch.step(rows)
-        wanted = expected[[len(row.prefix) + _STEPS - 1 for row in rows]].float()
-        return bool((found.float() - wanted).norm() <= tolerance * wanted.norm())
-    except Exception:  # noqa: BLE001 - an architecture or a device that does not fit may raise anything.
-        return False
+    rows = [row for row in rows if batch.has_room(row) and batch.join(row)]
+    for _ in range(_STEPS):
+        for row in rows:
+            row.tokens.append(text[len(row.prefix) + len(row.tokens)])
+        found = batch.step(rows)
+    wanted = expected[[len(row.prefix) + _STEPS - 1 for row in rows]].float()
+    return float((found.float() - wanted).norm() / wanted.norm())

@@ -7,5 +7,6 @@ the kernels are steady too, as oneDNN's are in bfloat16, a draw comes out bit fo
 
 from votary.models.local.shared.batch import SharedBatch
 from votary.models.local.shared.hook import IMPLEMENTATION
+from votary.models.local.shared.scores import large_scoring_layers
 
-__all__ = ["IMPLEMENTATION", "SharedBatch"]
+__all__ = ["IMPLEMENTATION", "SharedBatch", "large_scoring_layers"]

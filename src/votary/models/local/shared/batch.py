@@ -6,16 +6,22 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from votary.models.local.batch import Continuation
-from votary.models.local.shared.hook import forward
+from votary.models.local.shared.hook import Attend, forward
 from votary.models.local.shared.pages import PAGE, Layout, Pages
 from votary.models.local.shared.prompts import Prompt, Prompts
 
+_FEWEST_QUERIES = 4
+"""For fewer, float32 products take another kernel, which rounds differently."""
+
 
 class SharedBatch:
-    def __init__(self, model: Any, cache_tokens: int) -> None:
-        self._model = model
+    """In the layers `in_float32`, attention scores are float32 whatever the model's type."""
+
+    def __init__(self, model: Any, cache_tokens: int, in_float32: frozenset[int]) -> None:
+        self._model, self._in_float32 = model, in_float32
         self._prompts, self._pages = Prompts(model, cache_tokens), Pages()
         self._prompt_of: dict[Continuation, Prompt] = {}
         self._pages_of: dict[Continuation, list[int]] = {}
@@ -34,10 +40,8 @@ class SharedBatch:
         for row in rows:
             if len(row.tokens) > PAGE * len(self._pages_of[row]):
                 self._pages_of[row].append(self._pages.take())
-        runs = [(prompt, len(list(run))) for prompt, run in groupby(self._prompt_of[row] for row in rows)]
-        attention = _Attention(runs, self._pages, [self._pages_of[r] for r in rows], [len(r.tokens) for r in rows])
         positions = [[len(row.prefix) + len(row.tokens) - 1] for row in rows]
-        return forward(self._model, [row.tokens[-1:] for row in rows], positions, attention)
+        return forward(self._model, [row.tokens[-1:] for row in rows], positions, self._attention(rows))
 
     def leave(self, row: Continuation) -> None:
         del self._prompt_of[row]
@@ -45,37 +49,43 @@ class SharedBatch:
         if not self._pages_of:
             self._pages = Pages()  # An idle model holds no memory for rows.
 
+    def _attention(self, rows: Sequence[Continuation]) -> Attend:
+        runs = [(prompt, len(list(run))) for prompt, run in groupby(self._prompt_of[row] for row in rows)]
+        tables, lengths = [self._pages_of[row] for row in rows], [len(row.tokens) for row in rows]
+        layout: Layout | None = None
 
-class _Attention:
-    """The attention of one step. `runs` holds each prompt with the number of rows in a row that share it."""
+        def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+            nonlocal layout
+            layout = layout or Layout(tables, lengths, query, key)
+            if layer in self._in_float32:
+                query, key = query.float(), key.float()
+            heads, group, width = key.shape[1], query.shape[1] // key.shape[1], key.shape[3]
+            keys, values = self._pages.write(layer, layout, key[:, :, 0], value[:, :, 0])
+            queries = (query * scale).reshape(-1, heads, group, width).transpose(0, 1).reshape(heads, -1, width)
+            own = layout.scores(queries, keys)
 
-    def __init__(self, runs: list[tuple[Prompt, int]], pages: Pages, tables: list[list[int]], lengths: list[int]):
-        self._runs, self._pages, self._tables, self._lengths = runs, pages, tables, lengths
-        self._layout: Layout | None = None
+            sizes = [count * group for _, count in runs]
+            parts = zip(runs, queries.split_with_sizes(sizes, 1), own.split_with_sizes(sizes, 1), strict=True)
+            outputs = [_attend_to_prompt(prompt, layer, asked, scores, value) for (prompt, _), asked, scores in parts]
+            output = layout.mix(own.to(value.dtype), values) + torch.cat(outputs, 1)
+            return output.view(heads, len(rows), -1).transpose(0, 1).reshape(len(rows), 1, heads * group, -1)
 
-    def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        rows, heads, _, width = key.shape
-        layout = self._layout = self._layout or Layout(self._tables, self._lengths, query, key)
-        keys, values = self._pages.write(layer, layout, key[:, :, 0], value[:, :, 0])
-        queries = (query * scale).reshape(rows, heads, -1, width).transpose(0, 1).reshape(heads, -1, width)
-        own = layout.scores(queries, keys)
-
-        sizes = [count * (query.shape[1] // heads) for _, count in self._runs]
-        parts = zip(self._runs, queries.split_with_sizes(sizes, 1), own.split_with_sizes(sizes, 1), strict=True)
-        from_prompts = [
-            _attend_to_prompt(run[0], layer, asked, scores, value.shape[-1]) for run, asked, scores in parts
-        ]
-        output = layout.mix(own, values) + torch.cat(from_prompts, 1)
-        return output.view(heads, rows, -1).transpose(0, 1).reshape(rows, 1, query.shape[1], -1)
+        return attend
 
 
-def _attend_to_prompt(prompt: Prompt, layer: int, queries: Tensor, own: Tensor, width: int) -> Tensor:
+def _attend_to_prompt(prompt: Prompt, layer: int, queries: Tensor, own: Tensor, like: Tensor) -> Tensor:
     """What the prompt adds to its rows' output. The softmax spans their `own` scores too, and leaves shares there."""
     if not prompt.tokens:
         own.copy_(own.softmax(-1))
-        return queries.new_zeros(*queries.shape[:2], width)
-    scores = torch.bmm(queries, prompt.keys[layer].mT)
+        return like.new_zeros(*queries.shape[:2], like.shape[-1])
+    scores = _product(queries, prompt.keys[layer].to(queries.dtype).mT)
     scores[..., len(prompt.tokens) :] = -torch.inf
     shares, own_shares = torch.cat([scores, own], -1).softmax(-1).split_with_sizes([scores.shape[2], own.shape[2]], 2)
     own.copy_(own_shares)
-    return torch.bmm(shares, prompt.values[layer])
+    return _product(shares.to(like.dtype), prompt.values[layer])
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    if left.dtype == torch.float32 and (missing := _FEWEST_QUERIES - left.shape[1]) > 0:
+        return torch.bmm(pad(left, (0, 0, 0, missing)), right)[:, :-missing]
+    return torch.bmm(left, right)
