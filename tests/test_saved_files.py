@@ -87,7 +87,13 @@ FORMS = {
     "gzipped xlsx": lambda rows: gzip.compress(workbook(rows)),
     "Parquet": lambda rows: parquet(as_columns(rows), row_group_size=2),
 }
-QUESTIONS = [["id", "question", "gold"], [1, "Café: 5, halved?", 2.5], [2, "Two\nlines?", 1.125], [3, "€?", 1200]]
+QUESTIONS = [
+    ["id", "question", "gold"],
+    [1, "Café: 5, halved?", 2.5],
+    [2, "Two\nlines?", 1.125],
+    [3, "€?", 1200],
+    [4, "?", 0.5],
+]
 POOL = [["id", "gold", "answer", "score", "output_tokens"]] + [
     [id, gold, gold + miss, 0.125 + miss, 1200] for id in range(24) for gold in [id + 0.5] for miss in (0, 0, id % 2)
 ]
@@ -121,6 +127,7 @@ def test_questions_read_alike_in_every_form_and_under_any_name(save, tmp_path, f
         ("1", "Café: 5, halved?", "2.5", None),
         ("2", "Two\nlines?", "1.125", None),
         ("3", "€?", "1200", None),
+        ("4", "?", "0.5", None),
     ]
 
 
@@ -185,6 +192,16 @@ def test_a_cell_is_read_as_its_sheet_shows_it(golds):
 )
 def test_the_cells_round_a_comma_say_what_it_is(golds, cells, delimiter, expected):
     assert golds(table([["question", "gold"], *(["?", cell] for cell in cells)], delimiter)) == expected
+
+
+@pytest.mark.parametrize("form", [table, workbook])
+def test_a_gold_that_may_be_a_list_or_a_decimal_is_right_as_either(save, form):
+    texts = ["Answer: 2.5", "Answer: x = 5 or x = 2", "Answer: 25", "Answer: 5"]
+    pool = save(form([["id", "gold", "text"], *([id, "2,5", text] for id, text in enumerate(texts))]))
+
+    rows = csv.DictReader(io.StringIO(votary.evaluate(pool).to_csv(per_question=True)))
+
+    assert [float(row["pass@1"]) for row in rows] == [1, 1, 0, 0]
 
 
 def test_ids_are_never_decimals(save, tmp_path):

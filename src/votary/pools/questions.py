@@ -12,7 +12,7 @@ from votary.core.sample import Message
 from votary.pools.choices import Choices
 from votary.pools.names import QUESTION_COLUMNS, QUESTION_FIELDS, field_name
 from votary.pools.records import Record, read_records, records_in_hand
-from votary.pools.values import Bracketed, as_id, as_text, is_blank, unpacked
+from votary.pools.values import Bracketed, Doubtful, as_id, as_text, is_blank, unpacked, with_decimal_point
 
 QuestionSource = str | PathLike[str] | Iterable[str | Mapping[str, Any]]
 
@@ -109,6 +109,8 @@ def _is_chat(value: Any) -> bool:
 def _gold(value: Any, choices: Choices | None) -> str | list[str] | None:
     if value is None:
         return None
+    if isinstance(value, Doubtful):  # A model that solves the question can only arrive at the one that is meant.
+        value = [with_decimal_point(value), value]
     if isinstance(value, Bracketed) and (listed := _strings_in(value)):
         # As Python prints it, a list may also be the answer itself, such as a program's output.
         value = [*listed, value] if value.startswith("['") else listed

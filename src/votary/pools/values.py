@@ -20,6 +20,10 @@ class Bracketed(str):
     """A cell that starts with `[`. It is a list or just text, and only its field can say which."""
 
 
+class Doubtful(str):
+    """A cell such as `2,5`, in a table that does not show whether it is a list or has a decimal comma."""
+
+
 @dataclass(frozen=True)
 class Unreadable:
     """A cell whose value is lost. That is an error only if its column is used."""
@@ -58,6 +62,11 @@ def as_id(value: Any) -> str:
     """A column of whole numbers with one gap in it is saved as 1.0, 2.0 and so on."""
     text = as_text(value)
     return text[:-2] if text.endswith((".0", ",0")) and text[:-2].isdecimal() else text
+
+
+def with_decimal_point(number: str) -> str:
+    """`1.234,5` as `1234.5`."""
+    return re.sub(r"[.\s'’]", "", number).replace(",", ".")
 
 
 def unpacked(text: str) -> Any:

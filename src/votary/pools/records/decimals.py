@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from votary.pools.names import QUESTION_FIELDS
+from votary.pools.names import QUESTION_FIELDS, SAMPLE_FIELDS
 from votary.pools.records.record import Record
-from votary.pools.values import Unreadable
+from votary.pools.values import Doubtful, Unreadable, with_decimal_point
 
 _LOOK_AHEAD = 1000
 _LONGEST_NUMBER = 40
 _NEVER_NUMBERS = frozenset({*QUESTION_FIELDS["id"], *QUESTION_FIELDS["choices"], "prompt_id"})
+_ALWAYS_NUMBERS = frozenset({*SAMPLE_FIELDS["score"], *SAMPLE_FIELDS["logprob"], *SAMPLE_FIELDS["cost"]})
+_PAIR = re.compile(r"\s*-?[1-9]\d*,[1-9]\d*\s*")
 
 _BEFORE, _AFTER = r"\s*[-−+]?[$€£]?\s?", r"(?:[eE][-+]?\d+)?\s?[%$€£]?\s*"
 _LEAD, _GROUPING = r"[1-9]\d{0,2}", r"[.\s'’]"
@@ -31,16 +33,18 @@ def with_decimal_points(records: Iterator[Record], *, likely: bool) -> Iterator[
     """`records` with points for any decimal commas. Those are `likely` between semicolons."""
     # For each column, how many more of its cells speak for commas than against.
     lead = Counter[str]()
+    is_sure = likely
     weights = {"comma": 1, "point": -1, "list": 0 if likely else -1, "either": 0}
     while batch := list(islice(records, _LOOK_AHEAD)):
         marked = [(record, name, mark) for record in batch for name, mark in _marks(record.value)]
-        for _, name, mark in marked:
+        for (_, row), name, mark in marked:
             lead[name] += weights[mark]
+            is_sure |= mark == "comma" and (name in _ALWAYS_NUMBERS or not _PAIR.fullmatch(row[name]))
         overall = lead.total()
         for (place, row), name, mark in marked:
             verdict = lead[name] or overall
             if mark in ("comma", "either") and verdict > 0:
-                row[name] = re.sub(_GROUPING, "", row[name]).replace(",", ".")
+                row[name] = with_decimal_point(row[name]) if is_sure else Doubtful(row[name])
             elif mark == "either" and verdict == 0 and likely:
                 row[name] = _ambiguous(row[name].strip(), name, place)
         yield from batch
