@@ -13,7 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
-TEST_TOOLS = ("hypothesis", "playwright", "pytest", "pytest-timeout", "pytest-xdist")
+# The test client of the lowest Starlette needs httpx.
+TEST_TOOLS = ("httpx", "hypothesis", "playwright", "pytest", "pytest-timeout", "pytest-xdist")
 
 
 def run(*command: object, cwd: Path = ROOT) -> None:
