@@ -75,6 +75,13 @@ def test_a_text_that_fails_its_check_gives_way_to_a_real_sample(write, why):
     assert why in result.trace[-1]
 
 
+@pytest.mark.parametrize("addition", ["The intern got fired.", "The pool was exhausted at 9."])
+def test_an_addition_is_caught_even_if_the_model_passes_it(addition):
+    lenient = judge(stance=lambda *_: "supported", write=lambda facts: " ".join([*facts, addition]))
+
+    assert claims(REPORTS[:2], lenient).flags == {"fallback"}
+
+
 def test_with_no_common_claim_there_is_no_answer():
     result = claims(["Disks failed.", "Rats fled.", "Pagers rang."])
 

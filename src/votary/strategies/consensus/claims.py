@@ -154,7 +154,9 @@ async def _fault_of(written: str, claims: list[str], checker: Checker) -> str:
     facts = "\n".join(f"- {claim}" for claim in claims)
     await checker.check([*((facts, each) for each in sentences(written)), *((written, claim) for claim in claims)])
     for sentence in sentences(written):
-        if not checker.stance(facts, sentence).supports or not numbers(sentence) <= numbers(facts):
+        # An NLI model may let a plausible addition pass, so new numbers and mostly new words fail too.
+        is_new = numbers(sentence) - numbers(facts) or covered(sentence, facts) < 0.5
+        if is_new or not checker.stance(facts, sentence).supports:
             return f"the new text goes beyond the kept claims with {one_line(sentence, 200)!r}"
     for claim in claims:
         if checker.stance(written, claim).contradicts:
