@@ -171,3 +171,16 @@ def test_a_tree_shows_on_the_command_line(cli, server):
 
     assert "`- 1.00 I am sure." in done.stdout
     assert "\x1b[2J" not in done.stdout
+
+
+def test_steps_are_written_with_the_users_params():
+    seen = []
+
+    def model(request):
+        seen.append(request.params)
+        return digits(request)
+
+    votary.ask("Q", model=model, strategy="beam(depth=2)", verifier=likes("20"), params={"top_p": 0.5})
+
+    assert len(seen) > 16
+    assert all(params == {"top_p": 0.5} for params in seen)

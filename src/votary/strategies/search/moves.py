@@ -38,15 +38,15 @@ async def next_steps(context: Context, paths: Sequence[Steps], counts: Sequence[
     prompts = [_prompt(context, steps, _NEXT if steps else _FIRST) for steps in paths]
     repeated = [prompt for prompt, count in zip(prompts, counts, strict=True) for _ in range(count)]
     # Through the prompt, a reply may open with reasoning, which a stop string would cut.
-    stop = {"stop": [STEP_BREAK]} if context.model.can.prefix else {}
-    replies = iter(await context.consult(repeated, role="step", max_tokens=_within(context, cap), params=stop))
+    params = {"stop": [STEP_BREAK], **context.params} if context.model.can.prefix else context.params
+    replies = iter(await context.consult(repeated, role="step", max_tokens=_within(context, cap), params=params))
     return [[_step(context, reply) for _ in range(count) if (reply := next(replies))] for count in counts]
 
 
 async def endings(context: Context, paths: Sequence[Steps], cap: int) -> list[list[str]]:
     """For each path, the rest of its solution as one step."""
     prompts = [_prompt(context, steps, _REST) for steps in paths]
-    replies = await context.consult(prompts, role="step", max_tokens=_within(context, cap))
+    replies = await context.consult(prompts, role="step", max_tokens=_within(context, cap), params=context.params)
     return [[readable_part(reply.text)[0].strip()] if reply else [] for reply in replies]
 
 
