@@ -1,7 +1,7 @@
 """The embedded model against transformers' `generate` and Ollama, and what its precision costs.
 
-    python benchmarks/embedded.py speed GSM8K [--model M] [--shots 8 0] [--questions 2] [--max-tokens 128] [--sides ...]
-    python benchmarks/embedded.py precision GSM8K [--model M] [--questions 8] [--max-tokens 64]
+    python benchmarks/embedded.py speed GSM8K [--model M] [--shots 8 0] [--questions 1] [--max-tokens 128] [--sides ...]
+    python benchmarks/embedded.py precision GSM8K [--model M] [--questions 1] [--max-tokens 128]
 
 GSM8K is the test set as JSONL, gzipped or not. Its first questions are asked, and its last ones are the examples.
 Every side gets the same prompt and draws 16 samples of it at temperature 0.7. `ollama` must be on the PATH.
@@ -147,24 +147,25 @@ def serving_ollama(name, quantisation):
 SIDES = {side.__name__: side for side in (ask, run, generate, ollama)}
 
 
-def time_side(side, name, workloads, max_tokens):
+def time_side(side, name, workloads, max_tokens, clock):
     kind, _, precision = side.partition(":")
     timings = []
     with SIDES[kind](name, precision) as answer:
         answer(WARM_UP, 4)
         for workload in workloads:
-            start = time.perf_counter()
-            timings.append((answer(workload, max_tokens), time.perf_counter() - start))
+            start = clock()
+            timings.append((answer(workload, max_tokens), clock() - start))
     return timings
 
 
 def speed(arguments, rows):
     workloads = [chats(rows, shots, arguments.questions) for shots in arguments.shots]
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
     print("| Side | Shots | Output tokens | Seconds | Tokens a second |\n|---|--:|--:|--:|--:|")
     for side in arguments.sides:
         # A process for each side, so that none inherits another's caches or thread pools.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            timings = process.submit(time_side, side, arguments.model, workloads, arguments.max_tokens).result()
+            timings = process.submit(time_side, side, arguments.model, workloads, arguments.max_tokens, clock).result()
         for shots, (tokens, seconds) in zip(arguments.shots, timings, strict=True):
             print(f"| {side} | {shots} | {tokens} | {seconds:.1f} | {tokens / seconds:.1f} |", flush=True)
 
@@ -172,7 +173,7 @@ def speed(arguments, rows):
 def precision(arguments, rows):
     divergence(arguments.model, rows[: arguments.questions], arguments.max_tokens)
     for dtype in ("float32", "bfloat16"):
-        steadiness(arguments.model, dtype, chats(rows, 1, arguments.questions), arguments.max_tokens)
+        steadiness(arguments.model, dtype, chats(rows, 1, min(arguments.questions, 4)), arguments.max_tokens)
 
 
 def divergence(name, rows, max_tokens):
@@ -234,20 +235,15 @@ def divergence(name, rows, max_tokens):
 
 
 def steadiness(name, dtype, chats, max_tokens):
-    """The same draws with all questions in flight, and with one thread, three rows and no cached prefix."""
-    import torch
+    """The same draws with all questions in flight, and with three rows at a time and no cached prefix."""
 
     def draws(model, chat):
-        return votary.ask(chat, model=model, **options(max_tokens, n=4)).samples
+        return votary.ask(chat, model=model, **options(max_tokens, n=8)).samples
 
     crowded = votary.Local(name, dtype=dtype)
     with ThreadPoolExecutor(len(chats)) as pool:
         together = [sample for samples in pool.map(lambda chat: draws(crowded, chat), chats) for sample in samples]
-    threads, alone = torch.get_num_threads(), []
-    torch.set_num_threads(1)
-    for chat in chats:
-        alone += draws(votary.Local(name, dtype=dtype, batch_size=3), chat)
-    torch.set_num_threads(threads)
+    alone = [sample for chat in chats for sample in draws(votary.Local(name, dtype=dtype, batch_size=3), chat)]
     pairs = list(zip(together, alone, strict=True))
     texts, logprobs = sum(a.text != b.text for a, b in pairs), sum(a.logprob != b.logprob for a, b in pairs)
     print(f"{dtype}: of {len(pairs)} draws, batching changed the text of {texts} and the logprob of {logprobs}.")
@@ -259,11 +255,15 @@ def main():
     parser.add_argument("gsm8k", type=Path)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--shots", type=int, nargs="+", default=[8, 0])
-    parser.add_argument("--questions", type=int, default=2)
+    parser.add_argument("--questions", type=int, default=1)
     parser.add_argument("--max-tokens", type=int, default=128)
     sides = ["ask:bfloat16", "run:bfloat16", "generate:bfloat16", "ollama:q8_0", "ask:float32", "generate:float32"]
     parser.add_argument("--sides", nargs="+", default=sides, help="each as side:precision")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     arguments = parser.parse_args()
+    times_ollama = arguments.measure == "speed" and any(side.startswith("ollama") for side in arguments.sides)
+    if times_ollama and (arguments.cpu_time or not shutil.which("ollama")):
+        parser.error("Ollama must be on the PATH, and cannot be timed with --cpu-time. Or name other --sides.")
     {"speed": speed, "precision": precision}[arguments.measure](arguments, read_gsm8k(arguments.gsm8k))
 
 

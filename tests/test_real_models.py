@@ -57,11 +57,11 @@ def test_greedy_text_and_log_probability_match_plain_transformers(local, plain_t
     assert sample.logprob == pytest.approx(logprob, abs=1e-3)
 
 
-def test_a_sample_does_not_depend_on_the_rows_beside_it(local):
+def test_at_the_default_precision_a_sample_does_not_depend_on_the_rows_beside_it():
     options = {**STORY, "params": {"stop": " a"}, "strategy": "vote(n=5)", "seed": 2}
 
-    together = votary.ask(**options, model=local)
-    in_pairs = votary.ask(**options, model=votary.Local(SMALL_MODEL, device="cpu", dtype="float32", batch_size=2))
+    together = votary.ask(**options, model=votary.Local(SMALL_MODEL, device="cpu"))
+    in_pairs = votary.ask(**options, model=votary.Local(SMALL_MODEL, device="cpu", batch_size=2))
 
     assert len({sample.output_tokens for sample in together.samples}) > 1
     assert texts(together) == texts(in_pairs)

@@ -36,14 +36,17 @@ def test_greedy_takes_the_likeliest_token_of_plain_transformers(tiny, architectu
     assert (sample.input_tokens, sample.output_tokens) == (len(prompt), len(tokens))
 
 
-@pytest.mark.parametrize("architecture", SHARING)
-def test_common_architectures_decode_different_prompts_together(tiny, architecture, passes):
+@pytest.mark.parametrize(
+    ("architecture", "dtype"),
+    [*((each, "float32") for each in SHARING), ("llama", "float16"), ("large scores", "bfloat16")],
+)
+def test_common_architectures_decode_different_prompts_together(tiny, architecture, dtype, passes):
     class Two(votary.Strategy):
         async def solve(self, context):
             await context.consult(["One prompt", "And another"], role="judge", max_tokens=1)
             return context.vote([])
 
-    (model := tiny(architecture).loaded).load()
+    (model := tiny(architecture).local(dtype=dtype)).load()
     passes.clear()
 
     ask(model, Two())

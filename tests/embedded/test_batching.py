@@ -153,10 +153,14 @@ def test_a_cancelled_call_frees_its_rows(tiny, passes, architecture):
         call = asyncio.create_task(model.sample_all([request("a", max_tokens=1), *endless], lambda *_: first.set()))
         await first.wait()
         call.cancel()
+        await asyncio.wait([call])
+        passes.clear()
         return await drawing(model, [request("b")])
 
-    assert asyncio.run(cancel_and_go_on()) == draw(tiny(architecture).loaded, [request("b")])
-    assert len(passes) < 500
+    samples = asyncio.run(cancel_and_go_on())
+
+    assert len(passes) <= 1 + samples[0].output_tokens, "only the step in progress may be finished"
+    assert samples == draw(tiny(architecture).loaded, [request("b")])
 
 
 def test_a_prompt_that_is_too_long_fails_alone(tiny):

@@ -22,7 +22,7 @@ def load_pretrained(source: str, device: str | None, dtype: str | None, *, head:
     """The model, as `AutoModelFor<head>` loads it, and its tokenizer. An empty `head` gives the bare encoder."""
     source = fetch(source, head=head)
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
-    with _explained(f"{source} on {device}"), _without_progress_bars():
+    with explained(f"{source} on {device}"), _without_progress_bars():
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         model, report = getattr(transformers, f"AutoModelFor{head}" if head else "AutoModel").from_pretrained(
             source,
@@ -41,13 +41,14 @@ def fetch(source: str, *, head: str = "CausalLM") -> str:
     if source.startswith(("/", ".", "~")) and not Path(source := str(Path(source).expanduser())).is_dir():
         raise InputError(f"There is no folder {source}. Name a folder that holds a model, or a hub id.")
     if not Path(source).is_dir():
-        with _explained(source):
+        with explained(source):
             _download(source, "generation_config.json" if head == "CausalLM" else "config.json")
     return source
 
 
 @contextmanager
-def _explained(what: str) -> Iterator[None]:
+def explained(what: str) -> Iterator[None]:
+    """Turn any failure to load `what` into one line."""
     try:
         yield
     except Exception as error:  # The hub, transformers and torch each raise errors of many types.

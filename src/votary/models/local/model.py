@@ -81,19 +81,20 @@ class Local(BatchingModel):
 
         if self._scheduler is None:
             fetch(self._source)  # Here, where Ctrl-C can end a download.
-            # Every thread that computes gets an OpenMP pool, and a second pool slows the first by a third.
+            # Every thread that computes gets an OpenMP pool, and a second pool slows the first.
             self._thread.submit(self._loaded).result()
 
     def _loaded(self) -> "Scheduler":
-        from votary.models.local.loading import load_pretrained
+        from votary.models.local.loading import explained, load_pretrained
         from votary.models.local.scheduler import Scheduler
         from votary.models.local.threads import tuned_threads
         from votary.models.local.trial import fastest_batch
 
         if self._scheduler is None:
             model, tokenizer = load_pretrained(self._source, self._device, self._dtype)
-            chat, threads = Chat(model, tokenizer), tuned_threads(model.device)
-            batch = fastest_batch(model, tokenizer, self._cache_tokens)
+            with explained(self._source):
+                chat, threads = Chat(model, tokenizer), tuned_threads(model.device)
+                batch = fastest_batch(model, tokenizer, self._cache_tokens)
             self._scheduler = Scheduler(batch, chat, self._batch_size, threads, self._thread.submit)
         return self._scheduler
 

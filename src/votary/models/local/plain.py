@@ -26,6 +26,7 @@ class PlainBatch:
         self._prefix_cache: Any = None
         self._cache: Any = None
         self._places: dict[Continuation, int] = {}
+        """Where each row lies in the cache, which holds `_width` rows."""
         self._width, self._started = 1, False
 
     def has_room(self, row: Continuation) -> bool:
