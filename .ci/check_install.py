@@ -43,7 +43,7 @@ def check(source: str, scratch: Path) -> None:
             uv(scratch, "build", "--out-dir", scratch / "dist")
             pip_install(python, *(scratch / "dist").glob("*.whl"))
         case "git":
-            pip_install(python, f"votary @ git+{ROOT.as_uri()}")
+            pip_install(python, f"git+{ROOT.as_uri()}")
         case "lowest":
             uv(scratch, "pip", "install", "--python", python, "--resolution", "lowest-direct", ROOT)
         case "newest":
