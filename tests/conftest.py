@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,12 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all the real models, so that each is started once."""
+    """One worker takes all the real models, so that each is started once. A base install has no torch."""
     for item in items:
         if item.get_closest_marker("real") and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group("real"))
+        if item.path.parent.name == "embedded" and not find_spec("torch"):
+            item.add_marker(pytest.mark.skip("needs the extra [local]"))
 
 
 @pytest.fixture(scope="session")
