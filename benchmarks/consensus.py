@@ -19,7 +19,7 @@ from votary.models.entailment import Nli, Stance
 from votary.strategies.consensus.support import weigh
 
 # The score's formula was chosen on the first 60 biographies of the shuffle, and on the last 24, which are left out.
-BIOGRAPHIES, SEEN, QUESTIONS = 60, 60, 40
+BIOGRAPHIES, SEEN, QUESTIONS = 95, 60, 50
 RESAMPLED = 5
 """Of the ten other answers to each SAC3 question. The work grows with the square."""
 BOOTSTRAPS = 2000
@@ -105,8 +105,7 @@ def wikibio(folder):
         )
     names = ["stored SelfCheckGPT NLI", "claim score", "backers less opponents"]
     report("WikiBio", names, units)
-    if held_out := units[SEEN:]:
-        report("WikiBio, held out", names, held_out)
+    report("WikiBio, held out", names, units[SEEN:])
 
 
 def sac3(folder):
