@@ -50,10 +50,12 @@ def _has_plain_attention(model: Any) -> bool:
 
 
 def _error(batch: Batch, text: Tokens, expected: torch.Tensor) -> float:
-    """Two rows read the end of the text, and if the batch takes it, a third reads the start."""
-    rows = [Continuation(prefix, []) for prefix in (text[:-_STEPS], text[:-_STEPS], ())]
+    """Three rows read the end of the text, and one leaves early. If the batch takes it, a fourth reads the start."""
+    rows = [Continuation(prefix, []) for prefix in (*[text[:-_STEPS]] * 3, ())]
     rows = [row for row in rows if batch.has_room(row) and batch.join(row)]
-    for _ in range(_STEPS):
+    for step in range(_STEPS):
+        if step:
+            batch.leave(rows.pop(0))
         for row in rows:
             row.tokens.append(text[len(row.prefix) + len(row.tokens)])
         found = batch.step(rows)
