@@ -135,7 +135,7 @@ def test_questions_read_alike_in_every_form_and_under_any_name(save, tmp_path, f
 def test_a_pool_gives_the_same_figures_in_every_form(save, form):
     (run,) = votary.evaluate(save(FORMS[form](POOL))).runs
 
-    assert (run.questions, run.n, run.tokens_per_sample) == (24, 3, 1200)
+    assert (run.questions, run.n, run.output_tokens_per_sample) == (24, 3, 1200)
     assert [run.metrics[name].value for name in ("pass@1", "maj@3", "best_of@3")] == pytest.approx([5 / 6, 1, 0.5])
 
 

@@ -35,7 +35,7 @@ def test_a_run_log_is_a_pool(score, write, tmp_path, saved):
     run = score(write(saved(log.read_bytes())))
 
     assert (run.metrics["pass@1"].value, run.metrics["maj@4"].value) == (0.375, 0.5)
-    assert (run.temperature, run.tokens_per_sample, run.cost_per_sample) == (0.5, 10, 40)
+    assert (run.temperature, run.output_tokens_per_sample, run.cost_per_sample) == (0.5, 10, 40)
 
 
 @pytest.mark.parametrize("options", [{"strategy": "vote(n=16, stop=decided)"}, {"budget": 50, "max_tokens": 10}])
@@ -139,7 +139,7 @@ INSPECT_LOGS = {
 def test_inspect_s_epochs_are_samples(score, write, log):
     run = score(write(log, "log"))
 
-    assert (run.n, run.metrics["pass@1"].value, run.temperature, run.tokens_per_sample) == (4, 0.5, 1, 6)
+    assert (run.n, run.metrics["pass@1"].value, run.temperature, run.output_tokens_per_sample) == (4, 0.5, 1, 6)
     assert all(any(words in note for note in run.notes) for words in ("partial credit", "failed", "lenient.any"))
     assert score(write(log, "log"), scorer="lenient.any").metrics["pass@1"].value == 1
 
@@ -239,7 +239,7 @@ def test_batch_output_is_joined_to_its_golds_by_custom_id(score, write):
 
     run = score(write(output), golds=write(QUESTIONS, "golds.jsonl"))
 
-    assert (run.questions, run.n, run.metrics["pass@1"].value, run.tokens_per_sample) == (2, 2, 0.75, 10)
+    assert (run.questions, run.n, run.metrics["pass@1"].value, run.output_tokens_per_sample) == (2, 2, 0.75, 10)
     assert any("Failed requests" in note and "line 1" in note for note in run.notes)
 
 

@@ -64,7 +64,7 @@ def test_cells_are_read_as_people_type_them(score, write):
 
     run = score(write(table, "pool.csv"))
 
-    assert (run.metrics["pass@1"].value, run.metrics["best_of@4"].value, run.tokens_per_sample) == (0.5, 1, 1500)
+    assert (run.metrics["pass@1"].value, run.metrics["best_of@4"].value, run.output_tokens_per_sample) == (0.5, 1, 1500)
 
 
 def test_a_table_with_semicolons_has_decimal_commas(score, write):

@@ -9,7 +9,7 @@ from votary.evaluation.scoring import Run
 from votary.evaluation.tables import Section, Table
 from votary.pools.saving import as_csv
 
-_RUN_COLUMNS = ("questions", "n", "temperature", "unanswered", "cut_off", "tokens_per_sample", "cost_per_sample")
+_RUN_COLUMNS = ("questions", "n", "temperature", "unanswered", "cut_off", "output_tokens_per_sample", "cost_per_sample")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&$#]|(?<![^\W_])_|_(?![^\W_])|~(?! |$)|(?<=\w):(?=//)|(?<=www)\.")
 
 

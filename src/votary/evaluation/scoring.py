@@ -49,7 +49,7 @@ class Run:
     unanswered: float | None
     """A share of the samples, as is `cut_off`. None where the file does not say."""
     cut_off: float | None
-    tokens_per_sample: float | None
+    output_tokens_per_sample: float | None
     cost_per_sample: float | None
     stopped_early: bool
     k: list[int] = field(default_factory=list)
@@ -145,7 +145,7 @@ def _described(info: PoolInfo, curves: Curves, excerpts: Excerpts) -> Run:
         n_max=max(each.n for each in outcomes),
         unanswered=sum(each.unanswered for each in outcomes) / samples if MAJ in curves.metrics else None,
         cut_off=sum(cut_off) / samples if cut_off else None,
-        tokens_per_sample=known_mean(each.tokens for each in outcomes),
+        output_tokens_per_sample=known_mean(each.tokens for each in outcomes),
         cost_per_sample=known_mean(each.cost for each in outcomes),
         stopped_early=info.stopped_early,
         strategy=_strategy(info, outcomes),

@@ -47,7 +47,7 @@ def run_section(run: Run) -> Section:
 
 
 def _metric_table(run: Run, metrics: list[str]) -> Table:
-    prices = {"tokens": run.tokens_per_sample, "cost": run.cost_per_sample} if PASS in metrics else {}
+    prices = {"tokens": run.output_tokens_per_sample, "cost": run.cost_per_sample} if PASS in metrics else {}
     spending = {name: price for name, price in prices.items() if price is not None}
     rows = [
         [

@@ -53,7 +53,7 @@ def _run(run: Run, budget: int) -> dict[str, Any]:
         "series": {metric: np.round(curves.estimates(metric, ks), 7).tolist() for metric in metrics},
         "forecast": run.forecast,
         "strategy": run.strategy and {"name": run.strategy.strategy, "accuracy": run.strategy.accuracy},
-        "tokens": run.tokens_per_sample,
+        "tokens": run.output_tokens_per_sample,
         "cost": run.cost_per_sample,
         "spread": [_histogram(column) for column in by_question.T],
         "questions": questions,
