@@ -10,7 +10,7 @@ from votary.cli.output import out
 from votary.core.display import printable
 
 if TYPE_CHECKING:
-    from votary.evaluation.tables import Section
+    from votary.evaluation.report.tables import Section
 
 
 def show_section(section: "Section", *, first: bool = True) -> None:

@@ -4,22 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
-from numbers import Real
-from os import PathLike
 from pathlib import PurePath
 from typing import Any, Literal, Unpack
 
 from votary.batch.cluster.tasks import tasks_on
 from votary.core.display import one_line
-from votary.core.errors import InputError, check_whole
-from votary.evaluation import exports
-from votary.evaluation.comparison import Comparison, compare
-from votary.evaluation.grading import ReadOptions, grade_pool
+from votary.core.errors import check_whole
+from votary.evaluation.grading.pool import ReadOptions, grade_pool
+from votary.evaluation.grading.sources import priced_sources
+from votary.evaluation.metrics.comparison import Comparison, compare
+from votary.evaluation.metrics.run import Run, score
+from votary.evaluation.report import exports
 from votary.evaluation.report.eval_page import TEXT_BUDGET, eval_page
-from votary.evaluation.scoring import Run, score
-from votary.evaluation.tables import Section, comparison_section, run_section
-from votary.pools.importers import File, PoolSource, split_runs
-from votary.pools.records import items_of
+from votary.evaluation.report.tables import Section, comparison_section, run_section
+from votary.pools.importers import File
 
 
 @dataclass(frozen=True)
@@ -66,10 +64,10 @@ def evaluate(
     pair, or a pair for each file. `ray` is the address of a Ray cluster that does the grading and runs the tests.
     The other options say how to read and grade, as the flags of `votary eval` do.
     """
-    sources, ks, least = sources_of(files), _ks(k), check_whole("min_samples", min_samples)
+    sources, ks, least = priced_sources(files, prices), _ks(k), check_whole("min_samples", min_samples)
     runs = []
     with nullcontext() if ray is None else tasks_on(ray) as cluster:
-        for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
+        for source, each_prices in sources:
             info, questions = grade_pool(source, keep_texts=True, prices=each_prices, cluster=cluster, **options)
             runs.append(score(info, questions, ks=ks, min_samples=least, text_budget=TEXT_BUDGET // len(sources)))
     for run, label in zip(runs, _labels([run.file for run in runs]), strict=True):
@@ -77,28 +75,11 @@ def evaluate(
     return Evaluation(runs, [compare(run, runs[0]) for run in runs[1:]])
 
 
-def sources_of(files: Any) -> Sequence[PoolSource]:
-    items = [files] if isinstance(files, str | PathLike) else list(items_of(files))
-    if items and all(isinstance(item, Mapping) for item in items):
-        return [items]
-    if items and all(isinstance(item, str | PathLike) for item in items):
-        return split_runs(items)
-    raise InputError("Give evaluate a file, a list of files, or a list of dicts that are the lines of a pool.")
-
-
 def _ks(k: int | Iterable[int] | str | None) -> list[int] | str | None:
     if k is None or (isinstance(k, str) and k == "all"):
         return k
     listed = k if isinstance(k, Iterable) and not isinstance(k, str) else [k]
     return sorted({check_whole("k", each) for each in listed}) or None
-
-
-def prices_each(prices: Any, runs: int) -> list[Any]:
-    one_pair = not isinstance(prices, list | tuple) or any(isinstance(price, Real) for price in prices)
-    pairs = [prices] if one_pair else list(prices)
-    if len(pairs) not in (1, runs):
-        raise InputError(f"Got {len(pairs)} pairs of prices for {runs} files. Give one pair, or one for each file.")
-    return pairs * (runs // len(pairs))
 
 
 def _labels(files: list[str]) -> list[str]:

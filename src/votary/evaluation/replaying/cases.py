@@ -12,8 +12,8 @@ from typing import Any
 from votary.core.display import counted
 from votary.core.errors import InputError, check_whole
 from votary.core.sample import Prices, Sample, estimate_tokens
-from votary.evaluation.api import prices_each, sources_of
-from votary.evaluation.grading import Graded, ReadOptions, grade_pool
+from votary.evaluation.grading.pool import Graded, ReadOptions, grade_pool
+from votary.evaluation.grading.sources import priced_sources
 from votary.pools.files import open_seekable
 from votary.pools.pool import PoolInfo
 from votary.pools.runlog import RunLog
@@ -77,9 +77,8 @@ class Recording:
 def read_recording(
     files: Any, models: Sequence[str] | None, prices: Any, options: ReadOptions, *, keep_texts: bool = False
 ) -> Recording:
-    sources = sources_of(files)
     infos, pools, calls = list[PoolInfo](), [], dict[str, dict[str, Sample]]()
-    for source, each_prices in zip(sources, prices_each(prices, len(sources)), strict=True):
+    for source, each_prices in priced_sources(files, prices):
         info, questions = grade_pool(source, keep_texts=True, prices=each_prices, **options)
         if info.format == "run log" and not infos:
             calls = _logged_calls(Path(info.name))

@@ -12,7 +12,7 @@ from votary.core.display import counted
 from votary.core.result import Result
 from votary.evaluation.replaying.cases import Recording
 from votary.evaluation.report.page import page
-from votary.evaluation.tables import Section, Table, amount
+from votary.evaluation.report.tables import Section, Table, amount
 from votary.stats.intervals import Estimate, Floats, mean_interval
 from votary.stats.reliability import Bin, brier_score, calibration_error, reliability, risk_by_coverage
 

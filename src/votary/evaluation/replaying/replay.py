@@ -18,7 +18,7 @@ from votary.core.kind import Kind
 from votary.engine.strategy import Strategy
 from votary.engine.task import Sampling, Trust
 from votary.evaluation import workers
-from votary.evaluation.grading import ReadOptions
+from votary.evaluation.grading.pool import ReadOptions
 from votary.evaluation.replaying.cases import Recording, read_recording
 from votary.evaluation.replaying.figures import Figures, Replay
 from votary.evaluation.replaying.player import Player, play_now

@@ -1,1 +1,1 @@
-"""Reports: each is one HTML file that opens offline."""
+"""Figures as tables, as CSV and Markdown, and as one HTML file that opens offline."""

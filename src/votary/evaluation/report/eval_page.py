@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from votary.core.display import counted, one_line, printable
-from votary.evaluation.comparison import Comparison
-from votary.evaluation.curves import ESTIMATED, MAJ, METRICS, PASS, doublings
-from votary.evaluation.excerpts import interest
-from votary.evaluation.outcomes import Outcome
+from votary.evaluation.metrics.comparison import Comparison
+from votary.evaluation.metrics.curves import ESTIMATED, MAJ, METRICS, PASS, doublings
+from votary.evaluation.metrics.excerpts import interest
+from votary.evaluation.metrics.outcomes import Outcome
+from votary.evaluation.metrics.run import Run
 from votary.evaluation.report.page import as_json, page
-from votary.evaluation.scoring import Run
-from votary.evaluation.tables import Section, comparison_section, facts, run_section
+from votary.evaluation.report.tables import Section, comparison_section, facts, run_section
 from votary.stats.intervals import Floats
 
 TEXT_BUDGET = 5 * 2**20

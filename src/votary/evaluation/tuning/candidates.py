@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from votary.engine.strategy import Strategy
-from votary.evaluation.grading import Graded
+from votary.evaluation.grading.pool import Graded
 from votary.evaluation.replaying.cases import Recording, credit_by_group
 from votary.stats.intervals import Floats
 from votary.stats.stopping import Race, Rule, decided, rule_named

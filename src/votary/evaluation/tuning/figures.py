@@ -7,7 +7,7 @@ from typing import Any
 from votary.config.profiles import Profile
 from votary.core.display import counted
 from votary.evaluation.replaying.figures import Figures, Replay, Trial
-from votary.evaluation.tables import Section
+from votary.evaluation.report.tables import Section
 from votary.stats.intervals import Estimate, Floats, paired_interval
 
 _RIGHT, _LEADER_RIGHT = Trial._fields.index("right"), Trial._fields.index("leader_right")

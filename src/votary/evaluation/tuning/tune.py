@@ -10,7 +10,7 @@ from votary.answers.registry import KINDS
 from votary.config.profiles import OPTIONS, Profile
 from votary.core.display import counted
 from votary.core.errors import InputError, check_number, check_whole
-from votary.evaluation.grading import ReadOptions
+from votary.evaluation.grading.pool import ReadOptions
 from votary.evaluation.replaying.cases import Recording, read_recording
 from votary.evaluation.replaying.figures import Replay
 from votary.evaluation.tuning.candidates import votes_on

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from votary.evaluation.curves import MAJ, PASS, doublings
-from votary.evaluation.outcomes import Outcome
-from votary.evaluation.scoring import Run, known_mean
+from votary.evaluation.metrics.curves import MAJ, PASS, doublings
+from votary.evaluation.metrics.outcomes import Outcome
+from votary.evaluation.metrics.run import Run, known_mean
 from votary.pools.pool import some_of
 from votary.stats.intervals import Estimate, Floats, paired_interval
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from votary.core.display import counted
 from votary.core.errors import InputError
-from votary.evaluation.curves import BEST_OF, ESTIMATED, MAJ, PASS, SCORE_VOTE, Curves, doublings
-from votary.evaluation.diagnosis import Finding, diagnose
-from votary.evaluation.excerpts import Excerpts
-from votary.evaluation.grading import Graded
-from votary.evaluation.outcomes import Outcome, outcome_of
+from votary.evaluation.grading.pool import Graded
+from votary.evaluation.metrics.curves import BEST_OF, ESTIMATED, MAJ, PASS, SCORE_VOTE, Curves, doublings
+from votary.evaluation.metrics.diagnosis import Finding, diagnose
+from votary.evaluation.metrics.excerpts import Excerpts
+from votary.evaluation.metrics.outcomes import Outcome, outcome_of
 from votary.pools.pool import PoolInfo, some_of
 from votary.stats.forecast import Point, forecast_pass, forecast_vote
 from votary.stats.intervals import Estimate, mean_interval

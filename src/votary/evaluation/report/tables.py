@@ -5,9 +5,9 @@ from string import digits
 from typing import NamedTuple
 
 from votary.core.display import counted, one_line
-from votary.evaluation.comparison import Comparison, Difference
-from votary.evaluation.curves import ALL, ESTIMATED, MAJ, METRICS, PASS, k_of
-from votary.evaluation.scoring import Run
+from votary.evaluation.metrics.comparison import Comparison, Difference
+from votary.evaluation.metrics.curves import ALL, ESTIMATED, MAJ, METRICS, PASS, k_of
+from votary.evaluation.metrics.run import Run
 from votary.stats.intervals import Estimate
 
 _PLAIN = (PASS, MAJ, ALL)

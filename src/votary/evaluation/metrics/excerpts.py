@@ -6,8 +6,8 @@ from collections import Counter
 from typing import TypedDict
 
 from votary.core.display import one_line, printable
-from votary.evaluation.grading import Graded
-from votary.evaluation.outcomes import Outcome
+from votary.evaluation.grading.pool import Graded
+from votary.evaluation.metrics.outcomes import Outcome
 
 SAMPLES_EACH = 32
 SAMPLE_CHARS = 2400

@@ -22,7 +22,7 @@ _REMEMBERED = 256
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """How to judge the samples of one file."""
+    """How to grade the samples of one file."""
 
     kind: str | Kind
     reread: bool
@@ -36,35 +36,36 @@ class Rules:
 
 
 class Marks(NamedTuple):
-    """What judging finds. `Graded` describes the fields."""
+    """What `mark` finds. `Graded` describes the fields that it shares."""
 
     answers: list[str | None] | None
     groups: list[int]
     right: list[bool] | None
     errors: dict[int, str]
+    """What reading or grading raised, by the sample's position. Such a sample has no answer."""
     result_right: bool | None
     gold_unreadable: bool
 
 
 def mark(recorded: Recorded, rules: Rules) -> Marks:
-    columns, judge = recorded.columns, judge_for(recorded.question, rules)
+    columns, examiner = recorded.columns, examiner_for(recorded.question, rules)
     errors: dict[int, str] = {}
-    answers, readings = _answers(columns, judge, rules, errors)
+    answers, readings = _answers(columns, examiner, rules, errors)
     groups, verdicts = [NO_GROUP] * len(recorded), None
     if answers is not None:
-        answers, groups, verdicts = _grouped(answers, judge, errors)
-        for index, reading in readings.items() if judge.reads_context else ():
-            verdicts[index] = judge.in_context(columns["text"][index], reading, verdicts[index])
-    graded = verdicts if judge.has_gold else None
+        answers, groups, verdicts = _grouped(answers, examiner, errors)
+        for index, reading in readings.items() if examiner.reads_context else ():
+            verdicts[index] = examiner.in_context(columns["text"][index], reading, verdicts[index])
+    graded = verdicts if examiner.has_gold else None
     labels = None if rules.regrade and graded else columns.get("correct")
     if labels and graded and None in labels:
         labels = [verdict if label is None else label for label, verdict in zip(labels, graded, strict=True)]
 
     result_right = (recorded.result or {}).get("correct")
-    if recorded.result is not None and judge.has_gold:
+    if recorded.result is not None and examiner.has_gold:
         answer = recorded.result.get("answer")
-        result_right = answer is not None and _grouped([answer], judge, {})[2][0]
-    return Marks(answers, groups, labels or graded, errors, result_right, judge.gold_unreadable)
+        result_right = answer is not None and _grouped([answer], examiner, {})[2][0]
+    return Marks(answers, groups, labels or graded, errors, result_right, examiner.gold_unreadable)
 
 
 def reads_texts(recorded: Recorded, rules: Rules) -> bool:
@@ -74,7 +75,7 @@ def reads_texts(recorded: Recorded, rules: Rules) -> bool:
 
 
 def _answers(
-    columns: dict[str, list[Any]], judge: "Judge", rules: Rules, errors: dict[int, str]
+    columns: dict[str, list[Any]], examiner: "Examiner", rules: Rules, errors: dict[int, str]
 ) -> tuple[list[str | None] | None, dict[int, Reading | None]]:
     """Each sample's answer, and what was found in each whole text that had to be read."""
     given, texts = columns.get("answer"), columns.get("text")
@@ -89,7 +90,7 @@ def _answers(
         if answers[index] is UNREAD or (rules.reread and text is not None):
             answers[index] = None
             try:
-                reading = read_answer(judge.kind, text or "", cut_off=reason in CUT_OFF)
+                reading = read_answer(examiner.kind, text or "", cut_off=reason in CUT_OFF)
             except Exception as error:  # noqa: BLE001 - A user's kind may raise anything, and it costs one sample.
                 errors[index] = repr(error)
                 continue
@@ -102,7 +103,7 @@ def _answers(
 
 
 def _grouped(
-    answers: list[str | None], judge: "Judge", errors: dict[int, str]
+    answers: list[str | None], examiner: "Examiner", errors: dict[int, str]
 ) -> tuple[list[str | None], list[int], list[bool]]:
     """The answers without those that do not count as one, and the group and the verdict of each."""
     numbers: dict[Hashable, int] = {}
@@ -112,7 +113,7 @@ def _grouped(
         if answer is None:
             continue
         try:
-            found = judge.look_up(answer)
+            found = examiner.look_up(answer)
         except Exception as error:  # noqa: BLE001 - As above.
             errors |= {index: repr(error) for index, each in enumerate(answers) if each == answer}
             found = None
@@ -126,7 +127,7 @@ def _grouped(
     return [None if answer in void else answer for answer in answers] if void else answers, groups, verdicts
 
 
-class Judge:
+class Examiner:
     """Says which vote group an answer belongs to, and whether it is right."""
 
     def __init__(
@@ -166,13 +167,13 @@ class Judge:
 
 
 # Golds repeat, as the letters of a multiple-choice test do, and so do the answers to them.
-_cached_judge = lru_cache(maxsize=1024)(Judge)
+_cached_examiner = lru_cache(maxsize=1024)(Examiner)
 
 
-def judge_for(question: Question, rules: Rules) -> Judge:
+def examiner_for(question: Question, rules: Rules) -> Examiner:
     text = question.question if isinstance(question.question, str) else None
     gold = tuple(question.gold) if isinstance(question.gold, list) else question.gold
     if question.tests and rules.kind == "auto":
         rules = replace(rules, kind="code")
-    make = _cached_judge if isinstance(rules.kind, str) else Judge
+    make = _cached_examiner if isinstance(rules.kind, str) else Examiner
     return make(text or None, tuple(question.choices or ()), gold, rules)

@@ -14,8 +14,8 @@ from votary.core.sample import Prices
 from votary.engine.verifier import VerifierLike
 from votary.evaluation import workers
 from votary.evaluation.executing import executed
-from votary.evaluation.judging import Marks, Rules, judge_for, mark, reads_texts
-from votary.evaluation.verifying import scored
+from votary.evaluation.grading.marks import Marks, Rules, examiner_for, mark, reads_texts
+from votary.evaluation.grading.verifier_scores import scored
 from votary.pools.columns import CUT_OFF
 from votary.pools.importers import File, PoolSource, open_pool
 from votary.pools.pool import PoolInfo, Recorded
@@ -69,8 +69,6 @@ class Graded:
     logprobs: list[float | None] | None
     cut_off: list[bool] | None
     texts: list[str | None] | None
-    errors: dict[int, str]
-    """What reading or grading raised, by the sample's position. Such a sample has no answer."""
     result: dict[str, Any] | None
     """What the strategy made of the samples, in a run log."""
     result_right: bool | None
@@ -81,7 +79,7 @@ class Graded:
 
     @property
     def kind(self) -> Kind:
-        return judge_for(self.question, self.rules).kind
+        return examiner_for(self.question, self.rules).kind
 
 
 def grade_pool(
@@ -181,7 +179,6 @@ def _graded(
         logprobs=columns.get("logprob"),
         cut_off=reasons and [reason in CUT_OFF for reason in reasons],
         texts=columns.get("text") if keep_texts else None,
-        errors=marks.errors,
         result=recorded.result,
         result_right=marks.result_right,
         rules=rules,

@@ -9,7 +9,7 @@ from string import digits
 import numpy as np
 from scipy.special import expit
 
-from votary.evaluation.outcomes import Outcome, Weights
+from votary.evaluation.metrics.outcomes import Outcome, Weights
 from votary.stats.intervals import Estimate, Floats, mean_interval
 from votary.stats.plurality import Contest, win_chances
 from votary.stats.subsets import all_among, credit_by_rank, rank_weights

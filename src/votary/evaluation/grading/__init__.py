@@ -1,0 +1,1 @@
+"""From recorded samples to each one's answer, vote group and verdict."""

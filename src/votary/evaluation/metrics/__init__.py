@@ -1,0 +1,1 @@
+"""From graded questions to the figures of `eval`, what they mean, and how two files compare."""
