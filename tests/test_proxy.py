@@ -530,3 +530,9 @@ def test_a_real_server_behind_the_proxy(served, ollama):
     assert "4" in streamed[0].choices[0].delta.content
     with pytest.raises(openai.NotFoundError):
         running.chat(model="absent")
+
+
+def test_a_server_object_keeps_its_own_settings(server, serve):
+    proxy = serve(model=votary.Server("m", base_url=server.url), strategy="vote(n=2)")
+
+    assert proxy.chat().votary["votes"] == {"42": 2}

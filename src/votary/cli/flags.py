@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-Command = Callable[..., None]
+Command = Callable[..., Any]
 
 
 def with_flags(group: Callable[..., object], parameter: str) -> Callable[[Command], Command]:
@@ -17,10 +17,10 @@ def with_flags(group: Callable[..., object], parameter: str) -> Callable[[Comman
         shared = {name: each for name, each in inspect.signature(group).parameters.items() if name not in taken}
 
         @wraps(command)
-        def wrapped(**flags: Any) -> None:
-            command(**{parameter: group(**{name: flags.pop(name) for name in shared})}, **flags)
+        def wrapped(**flags: Any) -> Any:
+            return command(**{parameter: group(**{name: flags.pop(name) for name in shared})}, **flags)
 
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
+        own = [each for each in taken.values() if each.name != parameter]
         every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
         wrapped.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
         wrapped.__annotations__ = {each.name: each.annotation for each in every}

@@ -1,4 +1,4 @@
-"""The flags that `ask` and `run` share."""
+"""The flags that the commands which call a model share."""
 
 import json
 from pathlib import Path
@@ -25,23 +25,7 @@ def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-def _shared_flags(
-    strategy: Annotated[
-        str | None, _flag("Voting", "SPEC", "How to spend samples: `greedy`, `vote(n=16)`, ...", "--strategy", "-s")
-    ] = None,
-    verifier: Annotated[
-        str | None, _flag("Voting", "SPEC", "What scores samples: `judge`, `tests`, `reward(...)`, `file.py:function`.")
-    ] = None,
-    kind: Annotated[
-        str | None,
-        _flag("Voting", "KIND", "How to read answers: auto, number, math, choice, bool, text, json or code.", "--kind"),
-    ] = None,
-    profile: Annotated[
-        Path | None, _flag("Voting", "FILE", "A profile from `votary tune`. Other flags take precedence.")
-    ] = None,
-    strict: Annotated[
-        bool, _flag("Voting", None, "Count only the samples that declare their answer.", "--strict")
-    ] = False,
+def _model_flags(
     model: Annotated[
         str | None,
         _flag(
@@ -65,6 +49,33 @@ def _shared_flags(
         list[str] | None,
         _flag("Model", "IN,OUT", "What a million input and output tokens cost. Or MODEL=IN,OUT, repeated."),
     ] = None,
+) -> dict[str, Any]:
+    given = locals() | {"prices": _prices(prices or [])}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+with_model_flags = with_flags(_model_flags, "connection")
+
+
+@with_model_flags
+def _shared_flags(
+    connection: dict[str, Any],
+    strategy: Annotated[
+        str | None, _flag("Voting", "SPEC", "How to spend samples: `greedy`, `vote(n=16)`, ...", "--strategy", "-s")
+    ] = None,
+    verifier: Annotated[
+        str | None, _flag("Voting", "SPEC", "What scores samples: `judge`, `tests`, `reward(...)`, `file.py:function`.")
+    ] = None,
+    kind: Annotated[
+        str | None,
+        _flag("Voting", "KIND", "How to read answers: auto, number, math, choice, bool, text, json or code.", "--kind"),
+    ] = None,
+    profile: Annotated[
+        Path | None, _flag("Voting", "FILE", "A profile from `votary tune`. Other flags take precedence.")
+    ] = None,
+    strict: Annotated[
+        bool, _flag("Voting", None, "Count only the samples that declare their answer.", "--strict")
+    ] = False,
     temperature: Annotated[float | None, _flag("Sampling", "X", "Default: 0.7, where the model takes one.")] = None,
     max_tokens: Annotated[int | None, _flag("Sampling", "TOKENS", "The most output tokens for one sample.")] = None,
     budget: Annotated[int | None, _flag("Sampling", "TOKENS", "The most output tokens for one question.")] = None,
@@ -86,17 +97,16 @@ def _shared_flags(
         Path | None, _flag("Prompt", "FILE", "Few-shot examples, with the fields `question` and `response`.")
     ] = None,
 ) -> Options:
-    given = {name: value for name, value in locals().items() if name != "param"}
+    given = {name: value for name, value in locals().items() if name not in ("param", "connection")}
     parsed = {
         "strict": strict or None,
         "params": dict(map(_param, param or [])) or None,
-        "prices": _prices(prices or []),
         "examples": examples and read_examples(examples),
     }
     options = {name: value for name, value in (given | parsed).items() if value is not None}
     if instruction is not None and instruction.lower() in ("none", ""):
         options["instruction"] = None
-    return cast(Options, options)
+    return cast(Options, connection | options)
 
 
 with_shared_flags = with_flags(_shared_flags, "options")

@@ -12,7 +12,9 @@ from votary.core.display import printable
 
 for stream in (sys.stdout, sys.stderr):
     if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(errors="replace")  # Not every terminal has every character that a model writes.
+        # Not every terminal has every character that a model writes, and on Windows a pipe would not get UTF-8.
+        is_recoded = sys.platform == "win32" and not stream.isatty()
+        stream.reconfigure(encoding="utf-8" if is_recoded else None, errors="replace")
 
 # With markup off, square brackets in a model's text stay text.
 out = Console(markup=False, highlight=False, emoji=False)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from votary import api
-from votary.cli.options import Json
+from votary.cli.options import Json, with_model_flags
 from votary.cli.output import err
 from votary.cli.results import show
 from votary.cli.schema import SchemaFile, with_schema
@@ -19,7 +19,9 @@ def _option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+@with_model_flags
 def vote(
+    connection: dict[str, Any],
     files: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -37,10 +39,6 @@ def vote(
     strict: Annotated[bool, typer.Option("--strict", help="Count only the responses that declare an answer.")] = False,
     schema: SchemaFile = None,
     field: Annotated[str | None, _option("NAME", "The column or key that holds the responses.")] = None,
-    model: Annotated[
-        str | None, _option("NAME", "The judge, where one is needed, as for `ask`.", "--model", "-m")
-    ] = None,
-    base_url: Annotated[str | None, _option("URL", "The OpenAI-compatible server that has the model.")] = None,
     verifier: Annotated[str | None, _option("SPEC", "What scores the responses, for `best_of`.")] = None,
     budget: Annotated[int | None, _option("TOKENS", "The most output tokens for the judge.")] = None,
     seed: Annotated[int | None, _option("N", "Makes the judge's replies repeat, where the model allows it.")] = None,
@@ -49,7 +47,7 @@ def vote(
 ) -> None:
     """Find what responses that you already have agree on, and what only a few of them say.
 
-    The default is a plain vote on their final answers, which needs no model.
+    The default is a plain vote on their final answers, which needs no model. Where a judge is needed, it is `--model`.
 
     Example: `votary vote examples/postmortems/*.txt --strategy cluster`
     """
@@ -69,10 +67,9 @@ def vote(
             question=question,
             strict=strict,
             strategy=chosen,
-            model=model,
-            base_url=base_url,
             verifier=verifier,
             budget=budget,
             seed=seed,
+            **connection,
         )
     show(result, verbose=verbose, json=json)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from votary.core.errors import InputError
+from votary.core.errors import InputError, check_whole
 from votary.core.model import Model, ModelLike
 from votary.core.sample import Prices
 from votary.engine.task import Models
@@ -60,7 +60,8 @@ def resolve_model(model: ModelLike | None, **connection: Any) -> Model:
             environment = tuple(item for item in os.environ.items() if item[0].endswith(("_KEY", "_URL", "_HOST")))
             return _server(model, environment, **given)
         _refuse(given.keys() - {"concurrency"}, "the embedded model")
-        return _local(model.partition("/")[2] or DEFAULT_MODEL)
+        rows = {"batch_size": check_whole("concurrency", given["concurrency"])} if given else {}
+        return _local(model.partition("/")[2] or DEFAULT_MODEL, **rows)
     if isinstance(model, Model):
         _refuse(set(given), "a model object, which has its own settings")
         return model

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from votary.core.errors import ModelError, VotaryError
 from votary.core.loops import together
+from votary.core.model import ModelLike
 from votary.core.score import Score
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ class Verifier(ABC):
     def runs_programs(self) -> bool:
         """Whether the responses are programs, so that the kind `auto` means `code`."""
         return False
+
+    @property
+    def models(self) -> list[ModelLike]:
+        """The models that it consults, other than the question's."""
+        return []
 
     def load(self) -> None:  # noqa: B027
         """Do any slow set-up now, so that it does not fail after samples have been paid for."""

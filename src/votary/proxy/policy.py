@@ -74,8 +74,9 @@ class Policy:
             options["profile"] = next(iter(profiles.values()))
 
         main = Setup.of(options, default_strategy=DEFAULT_STRATEGY).models.main
-        if options.get("concurrency") is None and _suits_many_requests(main):
-            options["concurrency"] = DEFAULT_CONCURRENCY
+        is_by_name = not isinstance(options.get("model"), Model)
+        if options.get("concurrency") is None and is_by_name and _suits_many_requests(main):
+            options["concurrency"] = max(DEFAULT_CONCURRENCY, main.concurrency)
         self.default = Setup.of(options, default_strategy=DEFAULT_STRATEGY)
         self.named = {
             name: Setup.of(options | {"profile": profile, "strategy": None}, default_strategy=DEFAULT_STRATEGY)
@@ -130,8 +131,10 @@ class Policy:
         )
         share = Share(self._slots, math.inf if chat.strategy is None else self.max_samples, offer.sampling.max_tokens)
 
+        judges = offer.verifier.models if offer.verifier else []
+
         def resolve(model: ModelLike) -> Model:
-            is_operators = chat.strategy is None or not isinstance(model, str) or model in _models_of(offer.verifier)
+            is_operators = chat.strategy is None or not isinstance(model, str) or model in judges
             return share.of(offer.models.resolve(model) if is_operators else self._offered_model(str(model), main))
 
         for model in models_named_in(strategy):  # Refuse before anything is spent.
@@ -185,14 +188,9 @@ def _check_schemas(strategy: Strategy, params: Mapping[str, Any], offer: Setup) 
             schema.check_bounded()
 
 
-def _models_of(verifier: object) -> list[str]:
-    """The names of the models that a judge, or a panel of them, consults."""
-    return re.findall(r'\bmodel="?([^\s,)"]+)', str(verifier))
-
-
 def _suits_many_requests(model: Model) -> bool:
     """Servers for one user, such as Ollama, have a lower limit in the provider table."""
-    return isinstance(model, Server) and model.concurrency == Provider.concurrency
+    return isinstance(model, Server) and model.provider.concurrency == Provider.concurrency
 
 
 def _params_for(model: Model, params: dict[str, Any]) -> dict[str, Any]:

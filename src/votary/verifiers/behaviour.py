@@ -68,6 +68,10 @@ class Behaviour(RunsPrograms, BatchingVerifier):
     def pass_fail(self) -> bool:
         return False
 
+    @property
+    def models(self) -> list[ModelLike]:
+        return [self.model] if self.model else []
+
     async def score_all(self, context: Context, texts: Sequence[str]) -> list[Score]:
         programs = _programs(context.question, texts)
         copies = Counter(filter(None, programs))

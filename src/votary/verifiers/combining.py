@@ -9,6 +9,7 @@ from typing import Any
 
 from votary.answers.response import readable_part
 from votary.core.errors import InputError, unknown_name
+from votary.core.model import ModelLike
 from votary.core.score import Score
 from votary.engine.context import Context
 from votary.engine.strategy import spec_of
@@ -77,6 +78,10 @@ class Panel(BatchingVerifier):
     def runs_programs(self) -> bool:
         return any(member.runs_programs for member in self.members)
 
+    @property
+    def models(self) -> list[ModelLike]:
+        return [model for member in self.members for model in member.models]
+
     def load(self) -> None:
         for member in self.members:
             member.load()
@@ -102,6 +107,10 @@ class Steps(BatchingVerifier):
     def __post_init__(self) -> None:
         check_combination(self.combine)
         vars(self)["verifier"] = as_verifier(self.verifier)
+
+    @property
+    def models(self) -> list[ModelLike]:
+        return as_verifier(self.verifier).models
 
     def load(self) -> None:
         as_verifier(self.verifier).load()

@@ -80,6 +80,10 @@ class Judge(BatchingVerifier):
     def pass_fail(self) -> bool:
         return self.scale == "pass"
 
+    @property
+    def models(self) -> list[ModelLike]:
+        return [self.model] if self.model else []
+
     async def score_all(self, context: Context, texts: Sequence[str]) -> list[Score]:
         prompts = [
             _PROMPT.format(

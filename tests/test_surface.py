@@ -1,0 +1,132 @@
+"""The public surface is pinned in fixtures/surface.txt. A line may be added there, and never taken out.
+
+`python tests/test_surface.py` prints the surface as it is now.
+"""
+
+import dataclasses
+import inspect
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import typing
+from pathlib import Path
+
+import pytest
+import typer
+
+import votary
+from votary.cli.app import app
+from votary.core.result import FLAGS
+
+ROOT = Path(__file__).parents[1]
+COMMANDS = typer.main.get_command(app).commands
+INTERNAL = {"conclude", "score_the_rest", "has_scores", "reads_answers"}
+NAMED_BY_DATA = ("votes", "metrics", "forecast")
+
+
+def parameters(function):
+    """Each with its place, where it has one that callers may rely on."""
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        if typing.get_origin(each.annotation) is typing.Unpack:
+            yield from typing.get_args(each.annotation)[0].__annotations__
+        elif each.kind == each.KEYWORD_ONLY:
+            yield each.name
+        elif each.name != "self":
+            yield f"{place}: {each.name}"
+
+
+def python_names():
+    for name in votary.__all__:
+        yield f"votary.{name}"
+        thing = getattr(votary, name)
+        if thing is not votary.Context and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+            yield from (f"votary.{name}({each})" for each in parameters(thing))
+    for base in (votary.Context, votary.Kind, votary.Model, votary.Result, votary.Strategy, votary.Verifier):
+        fields = [each.name for each in dataclasses.fields(base)] if dataclasses.is_dataclass(base) else []
+        members = {*vars(base), *fields} - INTERNAL
+        yield from (f"votary.{base.__name__}.{each}" for each in members if not each.startswith("_"))
+    yield from (f"flag {name}" for name in FLAGS)
+
+
+def flags():
+    for name, command in COMMANDS.items():
+        yield from (f"votary {name} {each}" for option in command.params for each in option.opts if each[0] == "-")
+
+
+def routes():
+    for route in votary.create_app(model=lambda request: "").routes:
+        yield from (f"{method} {route.path}" for method in route.methods - {"HEAD"})
+
+
+def keys(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from keys(item, f"{path}[]")
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            name = "*" if path.endswith(NAMED_BY_DATA) else name
+            yield f"{path}.{name}"
+            yield from keys(inner, f"{path}.{name}")
+
+
+def json_keys(folder):
+    log, options = ROOT / "examples" / "sums-run.jsonl", {"model": lambda request: "Answer: 1"}
+    outputs = {
+        "ask": votary.ask("?", **options),
+        "run": votary.run([{"question": "?", "gold": 1}], out=folder / "run.jsonl", **options),
+        "eval": votary.evaluate([log, log], k=4),
+        "replay": votary.replay(log, strategy="vote(n=2)", orders=1),
+        "tune": votary.tune(log, out=folder / "profile.toml", orders=1),
+    }
+    for name, output in outputs.items():
+        yield from keys(json.loads(json.dumps(output.to_dict())), f"json {name}")
+
+
+def surface(folder):
+    return {*python_names(), *flags(), *routes(), *json_keys(folder)}
+
+
+def test_the_surface_is_the_pinned_one(tmp_path):
+    pinned, now = set((ROOT / "tests" / "fixtures" / "surface.txt").read_text().splitlines()), surface(tmp_path)
+
+    assert not pinned - now, "Users' programs rely on these."
+    assert not now - pinned, "If these are meant to stay for good, add them to surface.txt."
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+
+    assert [name for name in votary.__all__ if not re.search(rf"(`|votary\.){name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_help_has_an_example_with_flags_that_exist(name):
+    [example] = re.findall(rf"Example: `(votary {name} .*)`", COMMANDS[name].help)
+
+    assert {f"votary {name} {flag}" for flag in re.findall(r" (--?[\w-]+)", example)} <= set(flags())
+
+
+def test_the_command_reference_is_what_help_says():
+    command = [
+        sys.executable,
+        "-m",
+        "typer",
+        "votary.cli.app",
+        "utils",
+        "docs",
+        "--name",
+        "votary",
+        "--title",
+        "Commands",
+    ]
+
+    written = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+
+    assert (ROOT / "docs" / "commands.md").read_text(encoding="utf-8").strip() == written.strip(), "Run `make docs`."
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print(*sorted(surface(Path(scratch))), sep="\n")
