@@ -1,4 +1,8 @@
-"""Recognising a file of recorded samples. Each importer turns another tool's records into those of a pool."""
+"""Opening a file of recorded samples, whatever wrote it.
+
+A module named for a tool turns that tool's records into those of a pool, which `line_per_question` or `row_per_sample`
+then reads.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,15 +13,15 @@ from typing import Any
 
 from votary.core.errors import InputError, check_number
 from votary.pools.columns import ESSENTIAL
-from votary.pools.golds import Golds
 from votary.pools.importers import executed, inspect_logs, lm_eval, nemo_skills, openai_batch
+from votary.pools.importers.field_mapping import mapped
+from votary.pools.importers.golds import Golds
+from votary.pools.importers.line_per_question import holds_lists, read_lines_of_samples
+from votary.pools.importers.row_per_sample import read_rows
 from votary.pools.importers.run_log import is_run_log, read_run_log
-from votary.pools.lines import holds_lists, read_lines_of_samples
-from votary.pools.mapping import mapped
 from votary.pools.names import POOL_COLUMNS, QUESTION_FIELDS, field_name
 from votary.pools.pool import PoolInfo, Recorded
 from votary.pools.records import Record, TornLine, read_records, records_in_hand
-from votary.pools.rows import read_rows
 
 File = str | PathLike[str]
 PoolSource = File | Sequence[File] | Sequence[Mapping[str, Any]]
