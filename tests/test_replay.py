@@ -143,8 +143,18 @@ def test_a_log_replays_under_its_own_budget(tmp_path):
     assert votary.replay(log).strategies[0].output_tokens == 50
 
 
-def test_a_log_of_several_models_replays_only_its_own_strategy(tmp_path):
-    strategy = votary.Cascade(votary.Vote(n=2), votary.Vote(n=3, model=answers(1)))
+def test_a_log_of_one_named_model_replays_other_strategies(tmp_path):
+    strategy = votary.Vote(n=12, stop="beta(0.9)", model=noisy)
+    votary.run(QUESTIONS, out=(log := tmp_path / "log"), strategy=strategy, seed=1)
+
+    own, other = votary.replay(log, strategy=[strategy, "vote(n=2)"]).strategies
+
+    assert (own.samples, other.samples) == (len(records(log, "sample")) / 12, 2)
+
+
+@pytest.mark.parametrize("other", [answers(1), lambda _: "Answer: 1"])
+def test_a_log_of_several_models_replays_only_its_own_strategy(tmp_path, other):
+    strategy = votary.Cascade(votary.Vote(n=2), votary.Vote(n=3, model=other))
     votary.run(QUESTIONS, out=(log := tmp_path / "log"), model=noisy, strategy=strategy, seed=1)
 
     assert votary.replay(log, strategy=strategy).strategies[0].samples == len(records(log, "sample")) / 12

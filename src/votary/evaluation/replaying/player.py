@@ -31,7 +31,7 @@ _FEWER_WHEN_UNANIMOUS = 8
 """Where every sample agrees, the order changes only the tokens, so an eighth of the orders will do."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Player:
     strategies: list[Strategy]
     names: list[str]

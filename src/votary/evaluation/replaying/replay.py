@@ -1,6 +1,5 @@
 """Running real strategies on recorded samples."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,7 +22,7 @@ from votary.evaluation.replaying.cases import Recording, read_recording
 from votary.evaluation.replaying.figures import Figures, Replay
 from votary.evaluation.replaying.player import Player, play_now
 from votary.pools.importers import File
-from votary.pools.pool import some_of
+from votary.pools.pool import PoolInfo, some_of
 
 TRIALS = 6000
 _ORDERS_FOR_TEXT = 4
@@ -84,17 +83,17 @@ def replay(
     if orders is None and len(for_text) == len(strategies) and not recording.infos[0].stopped_early:
         orders = 0 if is_whole else _ORDERS_FOR_TEXT
     count = _orders(orders, recording)
-    _check_drawn_alike(strategies, recording)
-    trust = profile.trust if profile else Trust()
+    is_mixed = _mixes_models(recording.infos[0])
+    _check_drawn_alike(strategies, logged.get("strategy"), is_mixed=is_mixed)
     player = Player(
-        strategies,
-        recording.names,
-        {} if _mixes_models(recording) else recording.prices,
-        _score_type(recording),
-        sampling,
-        trust,
-        count,
-        _mixes_models(recording),
+        strategies=strategies,
+        names=recording.names,
+        prices={} if is_mixed else recording.prices,
+        scores=_score_type(recording),
+        sampling=sampling,
+        trust=profile.trust if profile else Trust(),
+        orders=count,
+        is_mixed=is_mixed,
     )
     play = partial(play_now, player)
     # The user's own objects stay in the user's process.
@@ -135,16 +134,21 @@ def _score_type(recording: Recording) -> type[float] | None:
     return None if not scores else bool if scores <= {0, 1} else float
 
 
-def _mixes_models(recording: Recording) -> bool:
-    return recording.infos[0].stopped_early and bool(
-        re.search(r"\(.*\(.*\bmodel=", recording.infos[0].settings.get("strategy", ""))
-    )
+def _mixes_models(info: PoolInfo) -> bool:
+    """Whether a part of the log's strategy drew from a model of its own. The samples do not say which."""
+    if not info.stopped_early:
+        return False
+    spec = info.settings.get("strategy", "")
+    try:
+        parts = resolve_strategy(spec).parts
+    except InputError:  # The user's own strategy or a lambda cannot be built again, which leaves only the text.
+        return "model=" in "".join(spec.split("(")[2:])
+    return any(each.model for part in parts for each in part.walk())
 
 
-def _check_drawn_alike(strategies: list[Strategy], recording: Recording) -> None:
-    logged = recording.infos[0].settings.get("strategy")
+def _check_drawn_alike(strategies: list[Strategy], logged: str | None, *, is_mixed: bool) -> None:
     for strategy in strategies:
-        if _mixes_models(recording) and str(strategy) != logged:
+        if is_mixed and str(strategy) != logged:
             raise InputError(f"This log mixes the samples of several models, so it replays only its own {logged}.")
         if strategy.alters_samples and str(strategy) != logged:
             raise InputError(
