@@ -58,6 +58,7 @@ def test_a_gold_that_cannot_be_read_raises_even_for_an_empty_response(gold, kind
         ({"kind": "numbr"}, "Did you mean 'number'"),
         ({"choices": "ABCD"}, "list"),
         ({"rel_tol": -1}, "rel_tol"),
+        ({"rel_tol": 10**400}, "rel_tol"),
         ({"rel_tol": float("nan")}, "rel_tol"),
         ({"question": 5}, "question"),
         ({"response": None}, "string"),

@@ -1,10 +1,8 @@
 """How closely an answer must match the gold, and the verdicts that all kinds share."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 
-from votary.core.errors import InputError
+from votary.core.errors import check_number
 from votary.core.kind import Reading
 
 SAME = "the same answer"
@@ -19,8 +17,5 @@ class Rules:
     strict: bool = False
 
     def __post_init__(self) -> None:
-        tolerance: object = self.rel_tol
-        if tolerance is not None and (
-            isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf
-        ):
-            raise InputError(f"rel_tol must be a number from 0 up, such as 0.01 for 1%, not {tolerance!r}.")
+        if self.rel_tol is not None:
+            check_number("rel_tol", self.rel_tol)
