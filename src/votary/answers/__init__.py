@@ -1,4 +1,8 @@
-"""From text to an answer, and equality of answers. Each kind has its module; `docs/answers.md` gives the rules."""
+"""From text to an answer, and equality of answers. `docs/answers.md` gives the rules.
+
+`response` cuts out the part that may be read, and `statements` finds where it declares an answer. A kind reads that
+answer: each has a module that `registry` lists, and most build on `base`, `formula` and `phrase`. `gold` grades it.
+"""
 
 from votary.answers.api import explain, extract, grade
 from votary.answers.explanation import Explanation
