@@ -1,7 +1,7 @@
 """Unbiased estimates from `c` right samples among `n`, and what independent samples would give."""
 
 from collections.abc import Iterable
-from math import comb, exp, fsum, lgamma, log, log1p
+from math import comb
 
 from votary.core.errors import InputError, check_number, check_whole
 
@@ -27,19 +27,11 @@ def compute_sample_accuracy(correct: Iterable[bool]) -> float:
 
 def majority_accuracy(p: float, n: int) -> float:
     """The chance that most of n independent samples are right, if each is with chance p. A tie counts half."""
-    p, n = check_number("p", p, most=1), check_whole("n", n)
-    if p in (0, 1):
-        return p
-    # Forty standard deviations from the mean, the terms are too small for a float.
-    reach = int(40 * (n * p * (1 - p)) ** 0.5) + 700
-    chances = {
-        right: exp(
-            -lgamma(right + 1) - lgamma(n - right + 1) + right * log(p) + (n - right) * log1p(-p) + lgamma(n + 1)
-        )
-        for right in range(max(0, int(n * p) - reach), min(n, int(n * p) + reach) + 1)
-    }
-    won = fsum(chance if 2 * right > n else chance / 2 for right, chance in chances.items() if 2 * right >= n)
-    return won / fsum(chances.values())
+    from scipy.special import betainc
+
+    # With ties shared, an even n does as well as the odd one below it, whose binomial tail is this Beta integral.
+    p, majority = check_number("p", p, most=1), (check_whole("n", n) + 1) // 2
+    return float(betainc(majority, majority, p))
 
 
 def best_of_n_accuracy(p: float, n: int) -> float:
