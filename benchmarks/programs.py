@@ -19,8 +19,9 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+from loky import cpu_count
+
 import votary
-from votary.verifiers.sandbox.runner import cores
 
 SAMPLES_EACH = 5
 TIMEOUT = 3
@@ -73,7 +74,7 @@ def race(title, folder):
     theirs = peer(folder)
     results = [json.loads(line)["result"] for line in (folder / "samples.jsonl_results.jsonl").read_text().splitlines()]
     *ours, passed = votary_eval(folder)
-    print(f"{title}: {len(results)} programs on {cores()} cores, {results.count('timed out')} of which time out")
+    print(f"{title}: {len(results)} programs on {cpu_count()} cores, {results.count('timed out')} of which time out")
     for name, (wall, cpu), count in (("human-eval", theirs, results.count("passed")), ("votary", ours, passed)):
         each = 1000 / len(results)
         print(f"  {name:11} {wall * each:6.1f} ms wall, {cpu * each:6.1f} ms CPU a program; {count} pass")
@@ -86,7 +87,7 @@ def peer(folder):
     walls = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--dev", "/dev"]
     walls += ["--tmpfs", "/tmp", *(word for path in shown for word in ("--ro-bind-try", path, path))]
     walls += ["--bind", str(folder), "/job", "--chdir", "/job"]
-    command = [shutil.which("bwrap"), *walls, sys.executable, "-c", PEER, str(cores()), str(TIMEOUT)]
+    command = [shutil.which("bwrap"), *walls, sys.executable, "-c", PEER, str(cpu_count()), str(TIMEOUT)]
     environment = {"PYTHONPATH": str(package), "OPENBLAS_NUM_THREADS": "1"}
 
     def limit_memory():

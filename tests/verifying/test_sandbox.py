@@ -13,6 +13,7 @@ import pytest
 from fakes import completion
 
 import votary
+from votary.verifiers.sandbox import runner
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 
@@ -210,3 +211,9 @@ def test_nothing_outlives_a_killed_votary():
 
     assert started
     assert comes_true(lambda: not running(marker))
+
+
+def test_no_more_sandboxes_run_than_the_cores_that_may_be_used(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Counted as a container's quota is.
+
+    assert runner._threads.__wrapped__(0, True)._max_workers == 1

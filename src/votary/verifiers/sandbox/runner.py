@@ -81,14 +81,13 @@ class Sandbox:
         self.outcome("")
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @cache
 def _threads(process: int, isolated: bool) -> ThreadPoolExecutor:
     """Each thread keeps a supervisor, which bubblewrap ends when the thread does."""
-    return ThreadPoolExecutor(cores(), "votary-sandbox")
+    # It heeds a container's quota. With a thread for each of the host's cores, sound programs would run out of time.
+    from loky import cpu_count
+
+    return ThreadPoolExecutor(cpu_count(), "votary-sandbox")
 
 
 _mine = threading.local()
