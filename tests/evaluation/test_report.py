@@ -120,6 +120,13 @@ def test_runs_of_every_sort_share_one_page(show, write, tmp_path):
         assert words in page.inner_text("#stats")
 
 
+def test_a_comparison_opens_with_its_outcome_and_has_no_empty_card(show, write):
+    page = show([write(POOL, "a"), write(POOL[:1], "b"), write([question("figs", "Figs?", 1, "11")], "c")])
+
+    assert page.locator("#verdicts .hint").all_inner_texts() == ["1 question in common", "0 questions in common"]
+    assert page.locator("#comparisons h2").all_inner_texts() == ["b (B) against a (A)"]
+
+
 def test_a_large_report_stays_small_and_says_what_it_left_out():
     samples = [{"text": "<é" * 1500, "answer": "1", "correct": False}]
     pool = [{"id": id, "question": "<é" * 1000, "samples": samples} for id in range(700)]

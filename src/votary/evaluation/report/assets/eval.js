@@ -57,6 +57,10 @@ function eachRun(runs, unitOf) {
   }));
 }
 
+/** Seven digits do not fit a card on a phone. */
+const brief = (count) =>
+  count < 1e6 ? amount(count) : count.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
 function drawStats({ run, step, k }) {
   const card = (name, color, [value, low, high], meaning) =>
     statCard({ name, color, value: percent(value), hints: [`${percent(low)} to ${percent(high)}`, meaning] });
@@ -70,7 +74,7 @@ function drawStats({ run, step, k }) {
       ? card("One sample", "slate", run.series["pass@"][0], "the mean of all samples")
       : run.strategy && card(run.strategy.name, "blue", run.strategy.accuracy, "the run's own strategy"),
     metrics.map((metric) => card(metric + k, COLORS[metric], run.series[metric][step], meaning(metric))),
-    run.ks.length && run.tokens && statCard({ name: "Spent", value: amount(k * run.tokens), hints: spent }),
+    run.ks.length && run.tokens && statCard({ name: "Spent", value: brief(k * run.tokens), hints: spent }),
   );
 }
 
@@ -167,16 +171,15 @@ function showRun(run) {
 
 // The reader of a comparison came for its outcome, so that stands above the runs. Its tables follow them.
 function verdictCard(section) {
-  return el("section.card", null, el("h2", null, section.title), sentencesOf(section));
+  const { title, facts } = section;
+  return el("section.card", null, el("h2", null, title), el("p.hint", null, facts), sentencesOf(section));
 }
 
-function comparisonCard(section) {
-  const { title, facts, tables } = section;
+function comparisonCard({ title, tables }) {
   return el(
     "section.card",
     null,
     el("h2", null, title),
-    el("p.hint", null, facts),
     el(
       "div.tables",
       null,
@@ -190,8 +193,7 @@ fill(
   DATA.runs.map((run) => el("option", null, run.title)),
 );
 fill(byId("verdicts"), DATA.comparisons.map(verdictCard));
-byId("verdicts").hidden = !DATA.comparisons.length;
-fill(byId("comparisons"), DATA.comparisons.map(comparisonCard));
+fill(byId("comparisons"), DATA.comparisons.filter((each) => each.tables.length).map(comparisonCard));
 byId("run").hidden = DATA.runs.length < 2;
 byId("run").addEventListener("input", () => showRun(DATA.runs[byId("run").selectedIndex]));
 byId("k").addEventListener("input", () => showStep(byId("k").valueAsNumber));
