@@ -4,7 +4,7 @@ import pytest
 from fakes import Raw, says
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import REPORTS, SUBTLE, judge, words
+from judges import REPORTS, SUBTLE, by_words, judge, words
 
 import votary
 
@@ -66,6 +66,63 @@ def test_markdown_is_read_as_its_statements():
     result = cluster([page.format(cause) for cause in ("A full disk", "A full disk", "Rats")])
 
     assert [each.text for each in result.dissent] == ["Root cause: Rats"]
+
+
+@pytest.mark.parametrize(
+    ("page", "statements"),
+    [
+        ("**Impact**\n\nNone at all.\n\n**2. Fix**\nA restart.", {"Impact: None at all.", "Fix: A restart."}),
+        ("Review\r\n======\r\n\r\nTo do\r\n-----\r\n- [ ] Alerts\r\n- [x] Logs", {"To do: Alerts", "To do: Logs"}),
+        ("# Outage: search\n| Item | Value |\n|---|:-:|\n| Hours | 2 |", {"Outage: search", "Hours: 2"}),
+        ("**Paris**\n\nIt has been the capital for ages.", {"Paris", "It has been the capital for ages."}),
+    ],
+)
+def test_headings_and_tables_are_not_taken_for_claims(page, statements):
+    result = cluster([page, "Rats fled.", "Rats fled."])
+
+    assert {each.text for each in result.dissent} == statements
+
+
+HOSTS = ["web", "mail", "cache", "queue", "search", "billing"]
+LONG = " ".join(f"The {host} host failed." for host in HOSTS)
+REWORDED = " ".join(f"Failed the {host} host." for host in HOSTS)
+
+
+def denying(*claims):
+    return judge(stance=lambda text, claim: "contradicted" if claim in claims else by_words(text, claim))
+
+
+def test_one_misread_sentence_does_not_part_long_paraphrases():
+    texts = [f"{LONG} Add disk usage alerts.", f"{REWORDED} Alert whenever any disk fills."]
+
+    assert groups(cluster(texts, denying("The mail host failed."))) == [[0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "denied"),
+    [
+        ("Records vanished.", "Everything survived.", ["Records vanished.", "Everything survived."]),
+        ("It took 3 hours.", "Recovery came at once.", ["It took 3 hours."]),
+        ("Rats were the cause.", "A storm hit.", ["Rats were the cause."]),
+        ("Data was lost.", "No data was lost.", []),
+        ("An expired certificate took the site down.", "An expired domain took the site down.", []),
+        (
+            "\n## Root cause\nA botnet flooded the gateway all night.",
+            "\n## Why\nOld logs filled each of the disks.",
+            [],
+        ),
+        ("\n## Root cause\nA botnet flooded the gateway all night.", "Old logs filled each of the disks.", []),
+    ],
+)
+def test_a_real_difference_parts_long_texts_that_agree_on_all_else(one, other, denied):
+    assert len(cluster([f"{LONG} {one}", f"{REWORDED} {other}"], denying(*denied)).votes) == 2
+
+
+def test_a_lone_claim_leads_a_wordier_one_that_several_share():
+    wordy = "Tired engineers slowly restarted everything."
+    texts = [f"Disks failed. {each}" for each in [wordy, wordy, "Rats chewed cables.", "", ""]]
+
+    assert [each.text for each in cluster(texts).dissent] == ["Rats chewed cables.", wordy]
 
 
 def test_long_texts_are_not_judged_by_their_opening():

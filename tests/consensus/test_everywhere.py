@@ -4,6 +4,7 @@ import asyncio
 import json
 import pickle
 
+import openpyxl
 import pytest
 from fakes import completion, error, says
 from hypothesis import given, settings
@@ -87,6 +88,9 @@ def test_the_terminal_shows_the_dissent(name, judging, tmp_path):
         ("a.jsonl", '{"response": "4"}\n"4"\n{"text": "5"}\n', []),
         ("a.csv", 'id,said\n1,"So:\nAnswer: 4"\n2,4\n3,5\n', ["--field", "said"]),
         (None, "4\n4\n5\n", []),
+        (None, 'id,text\n1,"So:\nAnswer: 4"\n2,4\n3,5\n', []),
+        (None, "Our survey\nWho;What was said\nAl;4\nBo;4\nCy;5\n", ["--field", "What was said"]),
+        pytest.param(None, f"said\n{'Hm. ' * 40_000}Answer: 4\n4\n5\n", ["--field", "said"], id="long cell"),
     ],
 )
 def test_the_command_reads_responses_in_many_layouts(tmp_path, file, content, flags):
@@ -96,6 +100,22 @@ def test_the_command_reads_responses_in_many_layouts(tmp_path, file, content, fl
     done = vote_command(*([tmp_path / file] if file else []), "--json", *flags, stdin=content)
 
     assert json.loads(done.stdout)["votes"] == {"4": 2, "5": 1}
+
+
+@pytest.mark.parametrize("name", ["reports.xlsx", "reports.xlsm", "reports.csv"])
+def test_a_spreadsheet_without_a_known_column_points_to_field(tmp_path, name):
+    rows, path = [["Who", "Their report"], ["Al", "So:\nAnswer: 4"], ["Bo", "4"]], tmp_path / name
+    if path.suffix == ".csv":
+        path.write_text("".join(f'{who},"{report}"\n' for who, report in rows))
+    else:
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+
+    with pytest.raises(votary.InputError, match=r"no column `text`\. .* --field\.$"):
+        vote_command(path)
+    assert json.loads(vote_command(path, "--field", "Their report", "--json").stdout)["votes"] == {"4": 2}
 
 
 def test_a_schema_file_implies_fields(tmp_path):
@@ -109,7 +129,12 @@ def test_a_schema_file_implies_fields(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "stdin", "message"),
-    [(["missing.txt"], "", "Cannot read"), ([], "", "no responses"), ([], '{"a": 1}\n{"a": 2}', "--field")],
+    [
+        (["missing.txt"], "", "Cannot read"),
+        (["."], "", "is a folder"),
+        ([], "", "no responses"),
+        ([], '{"a": 1}\n{"a": 2}', "--field"),
+    ],
 )
 def test_bad_input_to_the_command_exits_2(cli, arguments, stdin, message):
     done = cli("vote", *arguments, stdin=stdin)

@@ -1,16 +1,16 @@
 """The responses to one question, from files or from standard input."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.pools.files import decode, open_bytes
+from votary.pools.files import PARQUET, ZIP, decode, open_bytes
 from votary.pools.names import SAMPLE_FIELDS, field_name
 from votary.pools.records import parse_json, read_records
+from votary.pools.records.delimited import delimited_records, find_delimiter
+from votary.pools.records.tables import HEADER_WITHIN, no_header
 from votary.pools.values import as_text
 
 _TEXT_NAMES = (*SAMPLE_FIELDS["text"], "content")
@@ -21,37 +21,55 @@ def read_texts(paths: Sequence[Path], *, field: str | None, as_json: bool) -> li
     """Of several files, each is a response, unless it is a table or JSONL. With `as_json`, any object is one."""
     texts = []
     for path in paths:
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix in (".csv", ".tsv", ".xlsx", ".parquet"):
-            names = [field_name(field)] if field else _TEXT_NAMES
-            texts += [_named(row, names, place) for place, row in read_records(path, names)]
-            continue
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name the files in it, as {path / '*'} does.")
         with open_bytes(path) as file:
             data = file.read()
-        if len(paths) == 1 or field or suffix in (".jsonl", ".ndjson"):
-            is_json = suffix in (".json", ".jsonl", ".ndjson")
-            texts += texts_in(data, str(path), field=field, as_json=as_json, is_json=is_json)
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        if suffix in (".csv", ".tsv") or data.startswith((ZIP, PARQUET)):
+            texts += _column(path, _names(field))
+        elif len(paths) == 1 or field or suffix in (".jsonl", ".ndjson"):
+            texts += texts_in(data, str(path), field=field, as_json=as_json, is_json="json" in suffix)
         else:
             texts.append(decode(data, str(path)))
     if not texts:
-        raise InputError(f"{paths[0]} holds no responses. Give at least one.")
+        raise _no_responses(paths[0])
     return texts
 
 
+def _names(field: str | None) -> Sequence[str]:
+    return [field_name(field)] if field else _TEXT_NAMES
+
+
+def _column(path: Path, names: Sequence[str]) -> list[str]:
+    try:
+        return [_named(row, names, place) for place, row in read_records(path, names)]
+    except InputError as error:
+        # The reader's own advice is for a file of questions.
+        subject, advice, _ = str(error).partition(str(no_header("", names)))
+        raise (_no_column(subject, names) if advice else error) from None
+
+
+def _no_responses(source: Path | str) -> InputError:
+    return InputError(f"{source} holds no responses. Give at least one.")
+
+
+def _no_column(subject: str, names: Sequence[str]) -> InputError:
+    return InputError(f"{subject} has no column `{names[0]}`. Name the one that holds the responses with --field.")
+
+
 def texts_in(data: bytes, source: str, *, field: str | None, as_json: bool, is_json: bool = False) -> list[str]:
-    """The items of a JSON array or of JSON lines, the cells of the CSV column `field`, or else the lines."""
+    """The items of a JSON array or of JSON lines, the cells of a table's column, or else the lines."""
     whole = decode(data, source).strip()
     lines = [(number, line) for number, line in enumerate(whole.split("\n"), 1) if line.strip()]
     if not lines:
-        raise InputError(f"{source} holds no responses. Give at least one.")
+        raise _no_responses(source)
     if isinstance(document := _parsed(whole), list | dict):
         items = document if isinstance(document, list) else [document]
     elif is_json or all(isinstance(_parsed(line), str | dict) for _, line in lines):
         items = [parse_json(line, source, number) for number, line in lines]
-    elif field:
-        items = list(csv.DictReader(io.StringIO(whole, newline=None)))
     else:
-        return [line for _, line in lines]
+        return _cells(whole, source, field) or [line for _, line in lines]
 
     if len(items) > 1 and any(isinstance(item, dict) and isinstance(item.get("samples"), list) for item in items):
         raise InputError(f"{source} holds the samples of several questions. Use votary eval or votary replay.")
@@ -60,11 +78,25 @@ def texts_in(data: bytes, source: str, *, field: str | None, as_json: bool, is_j
     return list(_texts_of(items, source, field, as_json))
 
 
+def _cells(text: str, source: str, field: str | None) -> list[str]:
+    """Empty unless the text is a table. Without a `field`, only a first line of several names shows that it is."""
+    lines, names = [f"{line}\n" for line in text.split("\n")], _names(field)
+    delimiter, header = find_delimiter(lines[:HEADER_WITHIN], names)
+    if not (header and (field or (header.width > 1 and not header.above))):
+        if field:
+            raise _no_column(source, names)
+        return []
+    cells = [_named(row, names, place) for place, row in delimited_records(Path(source), lines, delimiter, header)]
+    if not cells:
+        raise _no_responses(source)
+    return cells
+
+
 def _texts_of(items: list[Any], source: str, field: str | None, as_json: bool) -> Iterator[str]:
     for number, item in enumerate(items, 1):
         if isinstance(item, dict) and (field or not as_json or _wraps_json(item)):
             row = {field_name(str(name)): value for name, value in item.items()}
-            yield _named(row, [field_name(field)] if field else _TEXT_NAMES, f"{source}, item {number}")
+            yield _named(row, _names(field), f"{source}, item {number}")
         else:
             yield _as_text(item)
 

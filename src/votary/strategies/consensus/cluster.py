@@ -13,16 +13,27 @@ from votary.core.result import Dissent, Result
 from votary.core.sample import Sample
 from votary.engine.context import Context
 from votary.engine.verdict import FLAT_BELOW
-from votary.models.entailment import Stance
 from votary.strategies.consensus.base import Consensus
 from votary.strategies.consensus.checking import Checker, EmbeddingChecker
 from votary.strategies.consensus.support import minority_sentences
 from votary.strategies.consensus.texts import Texts, result_showing
-from votary.strategies.consensus.wording import overlap, packed, sentences
+from votary.strategies.consensus.wording import (
+    clashes,
+    headed_sentences,
+    numbers,
+    overlap,
+    packed,
+    resemblance,
+    sentences,
+    terms,
+)
 
 _PASSAGE = 600
 """In characters, well within the 256 tokens that the smallest embedding models are trained on."""
 _WORDED_ALIKE = 0.5
+_FEW_SENTENCES = 10
+"""In two texts together."""
+_HEADS_THE_CAUSE = re.compile(r"\b(?:causes?|why|went wrong|contributing factors)\b", re.IGNORECASE)
 _NAMES_A_CAUSE = re.compile(
     r"\b(?:caus(?:e[ds]?|ing)|because|due to|owing to|led to|result(?:ed|ing)? (?:of|from|in)|triggered|traced"
     r"|stemm?(?:s|ed) from|blamed?|culprit|reason|responsible)\b",
@@ -97,25 +108,47 @@ async def group(texts: Texts, checker: Checker, similarity: float) -> list[list[
     return sorted(groups, key=lambda each: (-len(texts.draws(each)), -texts.typicality[each[0]], texts.draws(each)))
 
 
-def _link_by_entailment(one: str, other: str, checker: Checker) -> _Link:
-    """Two texts are the same if each entails at least half of the other, and they are not in conflict.
+class _Side:
+    """The sentences of `source` as `text` sees them.
 
-    The sentences that both have word for word are left out, or a long common opening would outweigh any ending.
+    Those that both have word for word are left out, or a long common opening would outweigh any ending.
     """
-    shared = set(sentences(one)) & set(sentences(other))
-    stances, unmet, is_entailed = list[Stance](), [], True
-    for source, text in ((one, other), (other, one)):
-        claims = {claim: checker.stance(text, claim) for claim in sentences(source) if claim not in shared}
-        stances += claims.values()
-        unmet.append([claim for claim in claims if checker.knows(text, claim) and not claims[claim].supports])
-        is_entailed &= 2 * sum(stance.supports for stance in claims.values()) >= len(claims)
-    conflict = any(stance.contradicts for stance in stances) or any(_are_rivals(*pair) for pair in product(*unmet))
-    return _Link(fmean([stance.support for stance in stances] or [1]), is_entailed and not conflict, conflict)
+
+    def __init__(self, source: str, text: str, checker: Checker) -> None:
+        shared = set(sentences(text))
+        self.stances = {claim: checker.stance(text, claim) for claim in sentences(source) if claim not in shared}
+        self.is_entailed = 2 * sum(stance.supports for stance in self.stances.values()) >= len(self.stances)
+        self.unmet = [claim for claim, each in self.stances.items() if checker.knows(text, claim) and not each.supports]
+        self.denied = [claim for claim, each in self.stances.items() if each.contradicts]
+        self.is_gravely_denied = any(
+            numbers(claim) - terms(text) or clashes(text, claim) or _NAMES_A_CAUSE.search(claim)
+            for claim in self.denied
+        )
+        """Whether the other text contradicts it on a number, a "not" or a cause."""
+        account = {claim for heading, claim in headed_sentences(source) if _HEADS_THE_CAUSE.search(heading)}
+        self.has_own_account = bool(account) and account.issubset(self.unmet)
+        """Whether it has a section on the cause, of which the other text supports nothing."""
+        self.has_own_cause = self.has_own_account or any(map(_NAMES_A_CAUSE.search, self.unmet))
 
 
-def _are_rivals(one: str, other: str) -> bool:
-    """Of two claims that the other text does not make. Two causes can both be true, so a model may see no conflict."""
-    return overlap(one, other) >= _WORDED_ALIKE or bool(_NAMES_A_CAUSE.search(one) and _NAMES_A_CAUSE.search(other))
+def _link_by_entailment(one: str, other: str, checker: Checker) -> _Link:
+    """Two texts are the same if each entails at least half of the other, and they are not in conflict."""
+    sides = _Side(one, other, checker), _Side(other, one, checker)
+    conflict = _are_in_conflict(*sides)
+    is_entailed = all(side.is_entailed and not side.has_own_account for side in sides)
+    closeness = fmean([stance.support for side in sides for stance in side.stances.values()] or [1])
+    return _Link(closeness, is_entailed and not conflict, conflict)
+
+
+def _are_in_conflict(one: _Side, other: _Side) -> bool:
+    # Two causes can both be true, so a model may see no contradiction in them.
+    if (one.has_own_cause and other.has_own_cause) or one.is_gravely_denied or other.is_gravely_denied:
+        return True
+    rivals = [pair for pair in product(one.unmet, other.unmet) if overlap(*pair) >= _WORDED_ALIKE]
+    if len(one.stances) + len(other.stances) <= _FEW_SENTENCES:
+        return bool(one.denied or other.denied or rivals)
+    # Among many sentences a model misreads some, and one mistake would part most paraphrases.
+    return bool(one.denied and other.denied) or any(resemblance(*pair) >= _WORDED_ALIKE for pair in rivals)
 
 
 def _contradicts(text: str, other: str, checker: Checker) -> bool:

@@ -81,9 +81,9 @@ def is_minority(claim: Claim, texts: Texts) -> bool:
 def as_dissent(claims: Iterable[Claim], texts: Texts) -> list[Dissent]:
     """First those that are disputed or have most words that no other sample uses, which is what a consensus loses."""
 
-    def novelty(claim: Claim) -> int:
+    def novelty(claim: Claim) -> float:
         others = (terms(text) for draw, text in texts.by_draw.items() if draw not in claim.draws)
-        return len(terms(claim.text).difference(*others)) + 2 * bool(claim.against)
+        return (len(terms(claim.text).difference(*others)) + 2 * bool(claim.against)) / len(claim.draws)
 
     return [Dissent(claim.text, sorted(claim.draws)) for claim in sorted(claims, key=novelty, reverse=True)]
 

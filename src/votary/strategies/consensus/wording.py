@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 from functools import lru_cache
 from heapq import nlargest
 from textwrap import wrap
@@ -13,8 +14,13 @@ FRAGMENT_WORDS = 5
 """So few words may say nothing without their heading, or their question."""
 _SHORTLIST = 32
 
-_MARKER = re.compile(r"^\s{0,16}(?:[-*•>]|\d{1,3}[.)])\s+")
-_HEADING = re.compile(r"#{1,6} [^.:]{1,40}|[^.:]{1,40}:")
+_MARKER = re.compile(r"^\s{0,16}(?:[-*+•>]|\d{1,3}[.)])\s+(?:\[[ xX]\] )?")
+_HEADING = re.compile(r"#{1,6} (?:\d{1,2}\. )?([^.:]{1,40}):?|([^.:]{1,40}):")
+_UNDERLINED = re.compile(r"^(\w[^.\n]{0,80})\n(?:={3,}|-{3,}) *$", re.MULTILINE)
+_BOLD_ABOVE_TEXT = re.compile(
+    r"^\*\*((?:\d{1,2}\. )?[^.:*\n]{1,40})\*\* *$(?=\n{1,3}(?!\*\*.*\*\* *$|#).)", re.MULTILINE
+)
+_TABLE_HEADER = re.compile(r"^\|.*\n\|[ :|]*-[ :|-]*$", re.MULTILINE)
 _DECORATION = re.compile(r"```\w*|[\W_]*")
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|Sr|vs|No)\.) (?<!\b(?:Mrs|Inc|Rev)\.)
@@ -38,10 +44,22 @@ _DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split()
 @lru_cache(maxsize=256)
 def sentences(text: str) -> tuple[str, ...]:
     """The distinct statements of a text, without list markers, emphasis and bare headings."""
-    lines = [_MARKER.sub("", line).replace("**", "").strip() for line in _unwrapped(text)]
-    stated = list(_under_headings(lines)) or [" ".join(text.split())]
-    found = (sentence.strip() for line in stated for sentence in _SENTENCE_END.split(line))
-    return tuple(dict.fromkeys(piece for each in found for piece in _in_pieces(each)))
+    return tuple(dict.fromkeys(sentence for _, sentence in headed_sentences(text)))
+
+
+@lru_cache(maxsize=256)
+def headed_sentences(text: str) -> tuple[tuple[str, str], ...]:
+    """Each statement, after the heading of its section."""
+    stated = list(_under_headings(_unwrapped(_in_one_markup(text)))) or [("", " ".join(text.split()))]
+    found = ((heading, each.strip()) for heading, line in stated for each in _SENTENCE_END.split(line))
+    return tuple((heading, piece) for heading, each in found for piece in _in_pieces(each))
+
+
+def _in_one_markup(text: str) -> str:
+    """With `#` before a heading that was underlined or bold, and without the header of a table."""
+    text = _UNDERLINED.sub(r"# \1\n", _TABLE_HEADER.sub("", text.replace("\r\n", "\n")))
+    marked, count = _BOLD_ABOVE_TEXT.subn(r"# \1", text)
+    return marked if count > 1 else text  # A single bold line is more often the answer than a heading.
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -49,15 +67,20 @@ def _unwrapped(text: str) -> list[str]:
     return re.sub(r"(?<=[^\n]{50}[\w,]) ?\n ?(?=[^\W\d_]|\d+ )(?![\w ]{1,30}:)", " ", text).splitlines()
 
 
-def _under_headings(lines: Iterable[str]) -> Iterator[str]:
+def _under_headings(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     """A heading states nothing by itself, but a few words beneath it need it: "Root cause: a full disk"."""
-    heading = ""
-    for line in lines:
-        if _HEADING.fullmatch(line):
-            heading = line.strip("#: ") or heading
+    heading, is_beneath = "", False
+    for written in lines:
+        line = _MARKER.sub("", written).replace("**", "").strip()
+        if match := _HEADING.fullmatch(line):
+            heading, is_beneath = (match[1] or match[2]).strip("# "), True
         elif not _DECORATION.fullmatch(line):
-            yield f"{heading}: {line}" if heading and len(line.split()) <= FRAGMENT_WORDS else line
-            heading = ""
+            if line[0] == line[-1] == "|":
+                line, is_beneath = ": ".join(filter(None, map(str.strip, line.split("|")))), False
+            line = re.sub(r"^#{1,6} ", "", line)
+            needs_heading = heading and is_beneath and len(line.split()) <= FRAGMENT_WORDS
+            yield heading, f"{heading}: {line}" if needs_heading else line
+            is_beneath &= bool(_MARKER.match(written))
 
 
 def _in_pieces(sentence: str) -> list[str]:
@@ -94,6 +117,11 @@ def numbers(text: str) -> frozenset[str]:
 def overlap(one: str, other: str) -> float:
     """How alike two texts are in their terms, from 0 to 1."""
     return _dice(terms(one), terms(other))
+
+
+def resemblance(one: str, other: str) -> float:
+    """How alike two sentences are in all their words and in the order of them, from 0 to 1."""
+    return SequenceMatcher(None, _WORD.findall(one.lower()), _WORD.findall(other.lower())).ratio()
 
 
 def _dice(one: frozenset[str], other: frozenset[str]) -> float:
