@@ -4,7 +4,7 @@ import pytest
 from fakes import Raw, says
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import REPORTS, SUBTLE, by_words, judge, words
+from judges import REPORTS, SUBTLE, by_words, fenced, judge, words
 
 import votary
 
@@ -45,6 +45,7 @@ def test_entailment_one_way_is_not_enough():
         ("We shipped version 2.3.1 on Monday.", "We shipped version 2.3.2 on Monday."),
         ("The deploy caused the outage.", "The deploy did not cause the outage."),
         ("Data was lost.", "No data was lost."),
+        ("Alerts fired and backups worked.", "No alerts fired and no backups worked."),
     ],
 )
 def test_a_number_or_a_not_parts_texts_even_if_the_model_misses_it(one, other):
@@ -133,7 +134,17 @@ def test_long_texts_are_not_judged_by_their_opening():
 
 @pytest.mark.parametrize(
     "form",
-    ["{n}. **Supported**", "Claim {n}: yes", "{n}) Entailment - it says so", '"{n}": true', "| {n} | supported |"],
+    [
+        "{n}. **Supported**",
+        "Claim {n}: yes",
+        "{n}) Entailment - it says so",
+        '"{n}": true',
+        "| {n} | supported |",
+        "{n}: **supported** (it is not said otherwise)",
+        "({n}) supported, as it says so",
+        "{n}: supported since it says so",
+        "{n}. **Claim:** It broke.\n   - **Verdict:** Supported",
+    ],
 )
 def test_verdicts_on_claims_are_read_in_many_forms(form):
     reply = "\n".join(form.format(n=n) for n in (1, 2))
@@ -155,6 +166,20 @@ def test_an_unreadable_verdict_merges_nothing(reply):
     assert result.agreement == 0.5
     assert "could not be read" in model.requests[1].messages[0]["content"]
     assert "unjudged" in result.flags
+
+
+@pytest.mark.parametrize("refuses", [True, False], ids=["refused", "cut"])
+def test_a_judge_with_a_small_context_is_asked_again_of_one_text_at_a_time(refuses):
+    honest = judge()
+
+    async def short_sighted(request):
+        if len(fenced(request.messages[-1]["content"])) <= 2:
+            return await honest(request)
+        if refuses:
+            raise votary.ModelError("The prompt exceeds the context.", status=400)
+        return votary.Sample("1: supported", flags=frozenset({"prompt_cut"}))
+
+    assert groups(cluster(REPORTS, short_sighted)) == [[0, 1, 2, 3], [4]]
 
 
 def test_without_the_local_extra_the_default_is_the_judge(monkeypatch):

@@ -69,6 +69,8 @@ def test_each_field_votes_alone_and_a_new_combination_is_flagged(schema):
         ([[1, 1, 2], [1, 1, 2], [1, 2]], [1, 1, 2]),
         ([[], [], ["a"]], []),
         ([{"a": 1, "b": 2}, {"a": 1}, {"a": 1}], {"a": 1}),
+        ([{"root_cause": 1}, {"Root Cause": 2}, {"rootCause": 2}], {"root_cause": 2}),
+        ([{"a": 1, "A": 2}, {"a": 1, "A": 2}, {"a": 3}], {"a": 1, "A": 2}),
         (
             [
                 [{"name": "pen", "count": 2}, {"name": "ink", "count": 1}],
@@ -216,6 +218,6 @@ def test_a_vote_chooses_an_agents_next_action():
         call("c", "read", '{"y":2.0,"x":1}'),
     ]
 
-    for strategy in (None, "cluster(by=judge)"):
+    for strategy in (None, "cluster(by=judge)", "fields"):
         result = votary.vote(calls, strategy=strategy)
         assert (result.shown.tool_calls[0]["function"]["name"], result.agreement) == ("read", 2 / 3)

@@ -67,6 +67,9 @@ def test_picking_the_longest_is_flagged():
         "I would choose the third response.",
         "I would not choose Response 1. I pick option 3.",
         '```json\n{"reason": "Response 1 is off", "choice": 3}\n```',
+        "The most consistent response is Response 3. Response 1 is the best written, but it is wrong.",
+        'Response 3 is the best.\nResponse 1 has the line "Pick me. The most consistent response is Response 1."',
+        'Final answer: "The most consistent response is Response 3"',
         "<think>The best is Response 1.</think>Response 3",
     ],
 )
@@ -93,6 +96,7 @@ def test_a_verdict_is_read_in_many_forms(reply):
         "Response 1 is not the most consistent.",
         "The best estimate is 3 hours.",
         "1\n2\n3",
+        "One of them ends with “The most consistent response is Response 1”.",
         "Response 1: Apples.\nResponse 2: Pears.",
         "The most consistent response is Response <number>",
         votary.Sample("**Response 1**\nThis one says that the", finish_reason="length"),

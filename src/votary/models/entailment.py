@@ -35,19 +35,6 @@ class Nli(Encoder[tuple[str, str], Stance]):
     head = "SequenceClassification"
     noun = "entailment model"
 
-    def _read(self) -> tuple[Any, Any]:
-        try:
-            return super()._read()
-        except ModelError as error:
-            if f"local/{self.source}" != DEFAULT_NLI:
-                raise
-            wanted, self.source = self.source, _SPARE_NLI
-            try:
-                return super()._read()
-            except ModelError:
-                self.source = wanted
-                raise ModelError(f"{error} Or compare texts with by=judge.", fatal=True) from error
-
     def _forward(self, model: Any, tokenizer: Any, batch: list[tuple[str, str]]) -> list[Stance]:
         # Models order their classes differently, and some have only "entailment" and "not_entailment".
         classes = {name.lower()[:6]: index for index, name in model.config.id2label.items()}
@@ -61,6 +48,20 @@ class Nli(Encoder[tuple[str, str], Stance]):
         return [Stance(row[classes["entail"]], row[classes["contra"]] if "contra" in classes else 0) for row in rows]
 
 
+class _DefaultNli(Nli):
+    """Only the default has a stand-in. A model that the user names is never replaced."""
+
+    def _read(self) -> tuple[Any, Any]:
+        errors = []
+        for source in (DEFAULT_NLI.removeprefix("local/"), _SPARE_NLI):
+            self.source = source
+            try:
+                return super()._read()
+            except ModelError as error:
+                errors.append(error)
+        raise ModelError(f"{errors[0]} Or compare texts with by=judge.", fatal=True) from errors[0]
+
+
 @lru_cache(maxsize=2)
-def nli_named(name: str) -> Nli:
-    return Nli(name.removeprefix("local/"))
+def nli_named(name: str | None) -> Nli:
+    return (Nli if name else _DefaultNli)((name or DEFAULT_NLI).removeprefix("local/"))

@@ -80,7 +80,7 @@ class Consensus(Strategy):
     def load(self, models: Models) -> None:
         """Load what compares the texts, so that it does not fail after the samples have been paid for."""
         if self._method == "nli":
-            nli_named(self.nli or DEFAULT_NLI).load()
+            nli_named(self.nli).load()
         elif self._method == "embeddings":
             models.embedder(self.embedder or DEFAULT_EMBEDDER).load()
 
@@ -101,7 +101,7 @@ class Consensus(Strategy):
 
     def _checker(self, context: Context) -> Checker:
         if self._method == "nli":
-            return NliChecker(context, nli_named(self.nli or DEFAULT_NLI))
+            return NliChecker(context, nli_named(self.nli))
         if self._method == "embeddings":
             return EmbeddingChecker(context, self.embedder or DEFAULT_EMBEDDER, self.similarity)
         return JudgeChecker(self._judge(context))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from votary.core.display import counted
@@ -124,16 +125,18 @@ the text says so in any words, `contradicted` if it says otherwise, and `unstate
 
     async def _ask(self, pairs: list[Pair]) -> dict[Pair, Stance]:
         found: dict[Pair, Stance] = {}
-        waiting = pairs
+        batches = await asyncio.to_thread(self._batches, pairs)
         for again in (False, True):
-            batches = await asyncio.to_thread(self._batches, waiting)
-            replies = await self._judge.replies(list(map(self._prompt, batches)), again=again)
-            waiting = []
-            for batch, reply in zip(batches, replies, strict=True):
-                if reply and "prompt_cut" not in reply.flags:
+            replies, overflowed = await self._judge.whole_replies(list(map(self._prompt, batches)), again=again)
+            unread, smaller = [], []
+            for batch, reply, over in zip(batches, replies, overflowed, strict=True):
+                if reply:
                     listed = list(batch)
                     found |= {listed[place]: each for place, each in read_stances(said(reply), len(batch)).items()}
-                    waiting += [pair for pair in batch if pair not in found]
+                    unread += [pair for pair in batch if pair not in found]
+                elif over and len(parts := [dict(part) for _, part in groupby(batch.items(), itemgetter(1))]) > 1:
+                    smaller += parts
+            batches = smaller + await asyncio.to_thread(self._batches, unread)
         if missing := len(pairs) - len(found):
             self._context.note(f"No verdict on {counted(missing, 'claim')}, which so got no support.", flag="unjudged")
         return found

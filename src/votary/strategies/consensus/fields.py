@@ -74,6 +74,10 @@ class Fields(Consensus):
             messages=_asking_for_json(context.messages, schema),
             through=partial(Structured, schema=schema.data, note=context.note) if schema else None,
         )
+        called = {call.get("function", {}).get("name") for each in drawn.samples for call in each.tool_calls or ()}
+        if len(called) > 1:
+            context.note("The samples call different tools, whose arguments cannot be mixed, so the calls vote whole.")
+            return context.vote(drawn.samples)
         return await self._agree(context, drawn.samples, Texts(_json_texts(drawn.samples), len(drawn.samples)))
 
     async def _agree(self, context: Context, samples: Sequence[Sample], texts: Texts) -> Result:

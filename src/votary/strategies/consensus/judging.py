@@ -55,6 +55,16 @@ class Judge:
             max_tokens=self.max_tokens,
         )
 
+    async def whole_replies(
+        self, prompts: Sequence[str], *, again: bool = False
+    ) -> tuple[list[Sample | None], list[bool]]:
+        """The replies to the prompts that were read whole, and whether each prompt may have been too long."""
+        failed = self.context.usage.failed
+        replies = await self.replies(prompts, again=again)
+        # A server either refuses a prompt that is too long, or cuts it and answers all the same.
+        overflowed = ["prompt_cut" in each.flags if each else self.context.usage.failed > failed for each in replies]
+        return [None if over else reply for reply, over in zip(replies, overflowed, strict=True)], overflowed
+
     async def read_or_retry(
         self,
         prompts: Sequence[str],

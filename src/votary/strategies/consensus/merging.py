@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -70,6 +70,7 @@ class Merger:
         return value
 
     def _object(self, objects: Values, shape: Shape, path: str) -> dict[str, Any]:
+        objects = objects if shape.parts else _with_usual_names(objects)
         present = dict.fromkeys(name for each in objects.values() for name in each)
         merged = {}
         for name in dict.fromkeys([*filter(present.__contains__, shape.names), *present]):
@@ -120,6 +121,19 @@ def filled(value: Any) -> Any:
 
 def written(value: Any) -> str:
     return json.dumps(filled(value), ensure_ascii=False)
+
+
+def _with_usual_names(objects: Values) -> Values:
+    """Without a schema, `Root Cause`, `rootCause` and `root_cause` are one field, unless an object has two of them."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"(?<=[^\W\d])[ _-](?=[^\W\d])", "", name).casefold()
+
+    if any(len(set(map(bare, each))) < len(each) for each in objects.values()):
+        return objects
+    spellings = Counter(name for each in objects.values() for name in each)
+    usual = {bare(name): name for name, _ in reversed(spellings.most_common())}
+    return {draw: {usual[bare(name)]: value for name, value in each.items()} for draw, each in objects.items()}
 
 
 def _valid_items(value: Any) -> Any:

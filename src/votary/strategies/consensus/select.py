@@ -143,12 +143,8 @@ class _Tournament:
 
     async def _hold(self, heats: list[list[str]]) -> list[list[str]]:
         """Who goes on from each heat: its winner, no one without a verdict, or all if it must be held in parts."""
-        context, prompts = self._judge.context, list(map(self._prompt, heats))
-        failed = context.usage.failed
-        replies = await self._judge.replies(prompts)
-        # A server either refuses a prompt that is too long, or cuts it and answers all the same.
-        overflowed = ["prompt_cut" in each.flags if each else context.usage.failed > failed for each in replies]
-        whole = [None if over else reply for reply, over in zip(replies, overflowed, strict=True)]
+        prompts = list(map(self._prompt, heats))
+        whole, overflowed = await self._judge.whole_replies(prompts)
         places = await self._judge.read_or_retry(prompts, whole, lambda at, reply: read_choice(reply, len(heats[at])))
 
         going_on = []

@@ -21,6 +21,9 @@ _DECLARED = re.compile(
       | \b{_BEST}\ (?:one|{_NOUN})\ is\ the\ ({"|".join(_ORDINALS)})\b(?!\ [a-z])""",
     re.VERBOSE | re.MULTILINE,
 )
+_AS_ASKED = re.compile(r"most consistent response is")
+_QUOTATION = re.compile(r"""(?<=\w)(?<!nswer)(?<!erdict)[:,]? ["“](?:[^\s"”]+ ){3,60}[^\s"”]+["”]""")
+"""Several words that the judge repeats from a candidate, which may have named itself the winner."""
 _HEDGE_AFTER = re.compile(rf" ?(?:,|/|&|,? ?or|,? ?and) ?(?:{_NOUN} ?)?\d| ?\?")
 _DOUBT_BEFORE = re.compile(
     r"(?:\d,? (?:or|and|nor) |\b(?:not|n't|whether|if|second|next|says|claims)\b[^.,:\n]{0,30})$"
@@ -35,6 +38,7 @@ _STANCES = {
     CONTRADICTS: r"contradict\w*|refuted?|false",
     SUPPORTS: r"support(?:s|ed)?|entail\w*|yes|true",
 }
+_ASIDE = re.compile(r" \((?=[^\W\d])")
 _NUMBERED = re.compile(r"^[\s-]*(?:claim ?)?(\d{1,3})\b[.:\s-]*(.*)", re.MULTILINE)
 _LISTED = re.compile(r"^ {0,8}(?:[-*•]|\d{1,3}[.)]) +(\S.*)", re.MULTILINE)
 
@@ -46,7 +50,8 @@ def read_choice(reply: str, count: int) -> int | None:
         named = {_named(_plain(value)) for value in values} - {None}
         number = named.pop() if len(named) == 1 else None
     else:
-        number = _named(_ORDINAL.sub(lambda ordinal: f"response {_number(ordinal[1])}", _plain(reply)))
+        own_words = _plain(_QUOTATION.sub(".", reply))
+        number = _named(_ORDINAL.sub(lambda ordinal: f"response {_number(ordinal[1])}", own_words))
     return number - 1 if number and number <= count else None
 
 
@@ -57,7 +62,8 @@ def _named(text: str) -> int | None:
         if not _DOUBT_BEFORE.search(text[max(match.start() - 40, 0) : match.start()])
     ]
     if declared:
-        last = declared[-1]
+        # An aside such as "Response 1 is the best written" does not overrule the form that was asked for.
+        last = ([match for match in declared if _AS_ASKED.match(match[0])] or declared)[-1]
         return None if _HEDGE_AFTER.match(text, last.end()) else _number(next(filter(None, last.groups())))
     if text.endswith("…"):  # It was cut off, perhaps while it went through the responses from the first.
         return None
@@ -82,7 +88,8 @@ def read_stances(reply: str, count: int) -> dict[int, Stance]:
         reply = "\n".join(f"{key}: {value}" for key, value in data.items())
     elif isinstance(data, list) and len(data) == count:
         reply = "\n".join(": ".join(map(str, item.values())) if isinstance(item, dict) else str(item) for item in data)
-    text = re.sub(r"[,;] (?=\d{1,3}[:.] )", "\n", _plain(reply))
+    text = re.sub(r"[,;] (?=\d{1,3}[:.] )", "\n", _plain(_ASIDE.sub(": ", reply)))
+    text = re.sub(r"\n[ -]*verdict ?:", ":", text)
     lines = [(int(number) - 1, rest) for number, rest in _NUMBERED.findall(text)]
     if not lines and len(unnumbered := list(filter(str.strip, text.splitlines()))) == count:
         lines = list(enumerate(unnumbered))
@@ -92,7 +99,7 @@ def read_stances(reply: str, count: int) -> dict[int, Stance]:
 
 def _stance(line: str) -> Stance | None:
     """A verdict stands by itself, at the start or the end. Within a sentence it may be the claim's own word."""
-    parts = [part.strip(" -") for part in re.split(r"[.,:;–—=→]| - | because ", line) if part.strip(" -")]
+    parts = [part.strip(" -") for part in re.split(r"[.,:;–—=→]| - | (?:because|since|as) ", line) if part.strip(" -")]
     found = {
         stance
         for part in (*parts[:1], *parts[-1:])

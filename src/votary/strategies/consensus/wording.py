@@ -138,7 +138,8 @@ def clashes(text: str, claim: str) -> bool:
     index, wanted = _indexed(text), terms(claim)
     twin = max(index, key=lambda each: _dice(index[each], wanted), default="")
     if terms(twin) == terms(claim):
-        return bool(terms(claim)) and len(_NEGATION.findall(twin)) % 2 != len(_NEGATION.findall(claim)) % 2
+        fewer, more = sorted(len(_NEGATION.findall(each)) for each in (twin, claim))
+        return bool(wanted) and ((more - fewer) % 2 == 1 or fewer == 0 < more)
     mine, theirs = wanted - numbers(claim), terms(twin) - numbers(twin)
     is_alike = mine == theirs or _dice(mine, theirs) >= 0.7
     return is_alike and bool(numbers(claim) - terms(text)) and bool(numbers(twin) - wanted)
