@@ -532,7 +532,7 @@ def test_a_real_server_behind_the_proxy(served, ollama):
         running.chat(model="absent")
 
 
-def test_a_server_object_keeps_its_own_settings(server, serve):
-    proxy = serve(model=votary.Server("m", base_url=server.url), strategy="vote(n=2)")
+def test_a_server_object_keeps_its_own_settings(server, proxy):
+    started = proxy(model=votary.Server("m", base_url=server.url), strategy="vote(n=2)")
 
-    assert proxy.chat().votary["votes"] == {"42": 2}
+    assert started.chat().votary["votes"] == {"42": 2}

@@ -21,6 +21,9 @@ ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
 
 QUESTIONS = [{"question": f"What is {number} + 1?", "gold": number % 3} for number in range(12)]
+CHECKS = (
+    "import functools\n\nsize = functools.cache(lambda text: len(text))\nlength = lambda prompt, text: size(text)\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -162,19 +165,24 @@ def test_an_embedded_model_gets_a_worker_for_each_gpu(cluster, log):
     assert {json.loads(line).get("text") for line in contents(log)} == {None, "GPU 0", "GPU 1"}
 
 
-def test_a_question_that_kills_every_worker_is_left_for_the_next_run(cluster, log):
+def test_a_question_that_kills_every_worker_is_left_for_the_next_run_and_takes_no_other_with_it(cluster, log):
     def model(request):
-        return os._exit(1) if "Die" in request.messages[0]["content"] else "Answer: 1"
+        if request.draw == 0:
+            raise OSError("This one always fails, so each try adds to the log.")
+        is_deadly = "Die" in request.messages[0]["content"]
+        time.sleep(0.1 if is_deadly else 0.4)
+        return os._exit(1) if is_deadly else "Answer: 1"
 
-    status = votary.run(["One", "Die", "Two"], out=log, model=model, concurrency=1, ray=cluster.address)
+    options = {"model": model, "strategy": "vote(n=2)", "ray": cluster.address, "workers": 1}
+    status = votary.run(["One", "Die", "Two"], out=log, **options)
 
-    assert (status.finished, status.incomplete) == (2, 1)
-    assert "died" in status.last_error
+    assert (status.samples, status.incomplete) == (2, 3)
+    assert set(draws(log)) == {("0", 1), ("2", 1)}
 
 
 def test_the_same_command_goes_on_after_the_driver_is_killed(cluster, server, cli, tmp_path, log):
     (questions := tmp_path / "questions.txt").write_text("".join(f"What is {each}?\n" for each in range(6)))
-    (checks := tmp_path / "checks.py").write_text("def length(prompt, text):\n    return len(text)\n")
+    (checks := tmp_path / "checks.py").write_text(CHECKS)
     arguments = ["run", questions, "--out", log, "-m", "ollama/m", "--base-url", server.url, "-s", "vote(n=4)"]
     arguments += ["--concurrency", "48", "--verifier", f"{checks}:length", "--ray", cluster.address]
     server.reply = lambda body: HANG if body["seed"] % 2 else completion(body)

@@ -111,3 +111,20 @@ def test_the_flag_is_repeated_or_has_commas(server, other, cli, joint):
     assert json.loads(done.stdout)["votes"] == {"42": 4}
     assert server.bodies
     assert other.bodies
+
+
+def test_a_hiccup_of_the_good_server_sends_nothing_to_one_that_has_never_answered(server, other):
+    server.reply, other.first = (lambda body: error(503)), [completion({}), error(429, headers={"Retry-After": 0})]
+    server.first = [error(503, headers={"Retry-After": 60})]
+
+    assert ask(server.url, other.url, concurrency=1).usage.samples == 8
+    assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    "urls", [[], {"http://127.0.0.1:1/v1"}, [["http://127.0.0.1:1"]], "http://127.0.0.1:1/v1,u:pw@b/v1"]
+)
+def test_what_is_no_list_of_urls_is_refused_and_not_repeated(urls):
+    with pytest.raises(votary.InputError, match="URL") as refusal:
+        votary.ask("?", model="vllm/m", base_url=urls)
+    assert "pw" not in str(refusal.value)

@@ -7,6 +7,7 @@ import threading
 import time
 import tracemalloc
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -211,7 +212,9 @@ def test_no_key_reaches_the_log(log, server):
 def test_the_same_command_goes_on_after_a_signal(log, questions, server, cli, ending, status):
     arguments = ["run", questions, "--out", log, "-m", "ollama/m", "--base-url", server.url, "-s", "vote(n=4)"]
     server.reply = lambda body: HANG if body["seed"] % 2 else completion(body)
-    with subprocess.Popen([sys.executable, "-m", "votary", *arguments], stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore it.
+    command = [sys.executable, "-m", "votary", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         while process.poll() is None and not (len(server.bodies) == 24 and log.read_text().count('"sample"') == 12):
             time.sleep(0.02)
         process.send_signal(ending)
@@ -305,3 +308,34 @@ def test_damage_within_a_sample_is_named_when_it_is_read(log):
 
     with pytest.raises(votary.InputError, match="line 5 is damaged"):
         votary.evaluate(log)
+
+
+def test_a_long_log_is_read_rightly_between_writes(log):
+    questions, options = [f"{number}?" for number in range(40)], {"model": answers(4), "concurrency": 1}
+    votary.run(questions, out=log, strategy="vote(n=4)", **options)
+
+    assert votary.run(questions, out=log, strategy="vote(n=6)", **options).usage.samples == 80
+
+
+@pytest.mark.parametrize("asks_a_judge", [False, True])
+def test_changed_tests_void_the_scores_and_the_result_but_no_sample(log, asks_a_judge):
+    class Wanted(votary.Verifier):
+        async def score(self, context, text):
+            await context.consult(["?"] * asks_a_judge)
+            return text[-1] == context.tests[-1]
+
+    winners = []
+    for tests in ("== 2", "is 2", "== 3"):
+        options = {"model": answers(2, 3), "strategy": "best_of(n=2, wave=2)", "verifier": Wanted(), "kind": "number"}
+        votary.run([{"question": "?", "tests": tests}], out=log, **options)
+        winners.append(records(log, "result")[-1]["answer"])
+
+    assert (winners, len(records(log, "sample"))) == (["2", "2", "3"], 2)
+
+
+def test_a_judge_that_cannot_work_is_refused_before_any_sample(log):
+    model = answers(1)
+
+    with pytest.raises(votary.InputError, match="OPENAI_API_KEY"):
+        votary.run(QUESTIONS, out=log, model=model, verifier="judge(model=openai/gpt-4o)")
+    assert model.requests == []

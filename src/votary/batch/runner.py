@@ -21,7 +21,7 @@ from votary.core.loops import together, wait_for
 from votary.core.sample import SAMPLE, Usage
 from votary.engine.budget import Budget
 from votary.pools.questions import Question, QuestionSource, read_questions
-from votary.pools.runlog import Entry, record_line
+from votary.pools.runlog import Entry, record_line, unscored
 from votary.pools.saving import check_outputs
 from votary.pools.writer import LogWriter, open_for_writing
 from votary.strategies.voting import Vote
@@ -143,8 +143,8 @@ class _Run:
             return None
         result = self._log.earlier.result(question.id)
         if recount or not (result and "tally" in result):
-            entry = self._log.earlier.entry(question.id)
-            if not entry.result or (entry.scores and entry.question.tests != question.tests):
+            entry = Entry.of(self._records(question))
+            if not entry.result:
                 return None
             result = self._solver.tallied(question, entry.result, entry.samples)
         return result if result and {"partial", "unscored"}.isdisjoint(result["flags"]) else None
@@ -178,7 +178,10 @@ class _Run:
         return self._log.earlier.has_replies and question.id in self._log.earlier
 
     def _records(self, question: Question) -> Records:
-        return self._log.earlier.records(question.id) if self._is_logged(question) else []
+        if not self._is_logged(question):
+            return []
+        records = self._log.earlier.records(question.id)
+        return records if self._log.earlier.question(question.id).tests == question.tests else unscored(records)
 
     def _earlier(self, question: Question) -> Entry | None:
         return Entry.of(records) if (records := self._records(question)) else None

@@ -52,8 +52,6 @@ class Solver:
         if earlier:
             # Another version of votary may word the instruction otherwise, and one pool needs one prompt.
             task = replace(task, messages=earlier.messages)
-            if earlier.question.tests != question.tests:  # Other tests gave its scores.
-                earlier = replace(earlier, scores={})
         journal = QuestionJournal(question.id, earlier, tell, budgeted=self.setup.sampling.is_budgeted)
         if earlier is None or earlier.question != question:
             journal.record_question(question, task)

@@ -12,6 +12,7 @@ from votary.engine.task import Models
 from votary.models.function import Function
 from votary.models.local import DEFAULT_MODEL, Local
 from votary.models.server import PROVIDERS, Server
+from votary.models.server.replicas import split_urls
 
 
 def resolve_models(
@@ -45,8 +46,8 @@ def _on_the_same_server(name: str, main: Model) -> bool:
 def resolve_model(model: ModelLike | None, **connection: Any) -> Model:
     """`connection` holds keyword arguments of Server, with None for those not given."""
     given = {name: value for name, value in connection.items() if value is not None}
-    if isinstance(given.get("base_url"), list):
-        given["base_url"] = tuple(given["base_url"])
+    if not isinstance(given.get("base_url", ""), str):
+        given["base_url"] = split_urls(given["base_url"])
     if model is None:
         model = default_model_name()
     if model is None and given.keys() & {"base_url", "client"}:

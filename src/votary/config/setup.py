@@ -120,6 +120,7 @@ class Setup:
         if self.verifier:
             self.verifier.load()
         self.named_models()
+        self.verifier_models()
         for part in consensus_parts(self.strategy):
             part.load(self.models)
 
@@ -129,6 +130,9 @@ class Setup:
 
     def named_models(self) -> list[Model]:
         return [self.models.main, *map(self.models.resolve, models_named_in(self.strategy))]
+
+    def verifier_models(self) -> list[Model]:
+        return list(map(self.models.resolve, self.verifier.models)) if self.verifier else []
 
     def task(
         self, prompt: Prompt, choices: Sequence[str] | None = None, *, id: str = "", tests: str | None = None

@@ -71,6 +71,12 @@ def question_of(record: dict[str, Any]) -> Question:
     return Question(**{name: record[name] for name in _QUESTION_FIELDS if name in record})
 
 
+def unscored(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What is left of a question's records when its tests change: no score, nor a result that rests on one."""
+    void = ("score", "result") if any(record["type"] == "score" for record in records) else ()
+    return [record for record in records if record["type"] not in void]
+
+
 def _score(record: dict[str, Any]) -> Score:
     steps = tuple(record.get("steps", ()))
     return Score(record["score"], passed=record.get("passed"), feedback=record.get("feedback", ""), steps=steps)
@@ -103,12 +109,10 @@ class Entry:
     @classmethod
     def of(cls, records: Iterable[dict[str, Any]]) -> "Entry":
         latest: dict[str, Any] = {}
-        samples, calls, scores, failed, result = {}, {}, dict[str, Score](), set(), None
+        samples, calls, scores, failed, result = {}, {}, {}, set(), None
         for record in records:
             match record["type"]:
                 case "question":
-                    if scores and record.get("tests") != latest.get("tests"):  # Other tests gave those scores.
-                        scores, result = {}, None
                     latest = record
                 case "sample":
                     samples[record["draw"]] = _sample(record)
@@ -166,8 +170,13 @@ class RunLog:
 
     def records(self, question_id: str) -> list[dict[str, Any]]:
         """Those of a question that still stand."""
-        records = ((offset, self._read(offset)) for offset in self._places[question_id].all)
-        return [record for offset, record in records if record["type"] != "result" or offset > self._header_offset]
+        places, standing, tests = self._places[question_id], list[dict[str, Any]](), None
+        for offset in places.all:
+            if (record := self._read(offset))["type"] == "question" and record.get("tests") != tests:
+                standing, tests = unscored(standing), record.get("tests")
+            if record["type"] != "result" or offset > self._header_offset:
+                standing.append(record)
+        return standing
 
     def question(self, question_id: str) -> Question:
         return question_of(self._read(self._places[question_id].question))

@@ -14,8 +14,8 @@ from votary.pools.runlog import VERSION, RunLog, record_line
 class LogWriter:
     """The one writer of a run log. `earlier` is what the log held when it was opened."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.earlier = RunLog(path, file)
+    def __init__(self, earlier: RunLog, file: IO[bytes]) -> None:
+        self.earlier = earlier
         self._file = file
         self._failure: VotaryError | None = None
         self._mended = False
@@ -31,7 +31,7 @@ class LogWriter:
             if not self._mended:
                 data = self._mend() + data
             while data:
-                data = data[os.write(self._file.fileno(), data) :]
+                data = data[self._file.write(data) :]
         except OSError as error:
             self._failure = VotaryError(
                 f"Cannot write to {self.earlier.path}: {error.strerror}. "
@@ -59,14 +59,15 @@ def open_for_writing(path: Path) -> Iterator[LogWriter]:
     with ExitStack() as stack:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(path.open("a+b"))
+            file = stack.enter_context(path.open("a+b", buffering=0))
+            reader = stack.enter_context(path.open("rb"))  # Writing would move a shared position under its buffer.
         except OSError as error:
             raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another place for the log.") from None
         try:
             _lock(file)
         except (BlockingIOError, PermissionError):
             raise InputError(f"Another run is writing to {path}. Wait for it, or name another log.") from None
-        yield LogWriter(path, file)
+        yield LogWriter(RunLog(path, reader), file)
         os.fsync(file.fileno())
 
 

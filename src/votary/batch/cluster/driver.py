@@ -3,8 +3,8 @@
 import asyncio
 import json
 import math
-from collections.abc import Coroutine, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count, zip_longest
@@ -24,8 +24,10 @@ from votary.core.sample import Request
 from votary.models.local import Local
 from votary.pools.questions import Question
 
-MOST_DEATHS = 3
-"""A question is given up when so many workers in a row have died under it, with nothing logged."""
+MOST_DEATHS = 4
+"""A job is given up when so many workers have died under it."""
+SUSPECT_AFTER = 2
+"""After so many, jobs take turns, so that one which kills its worker does not take the same others down each time."""
 SECONDS_FOR_THE_REST = 15
 """How long the first worker waits for the others, so that it does not take every question of a short run."""
 SECONDS_WITH_NO_WORKER = 300
@@ -37,7 +39,7 @@ class ClusterSolver(Solver):
     def __init__(self, setup: Setup, address: str, workers: int | None) -> None:
         self._address = check_address(address)
         self._wanted = None if workers is None else check_whole("workers", workers, most=4096)
-        self._models = setup.named_models()
+        self._models = [*setup.named_models(), *setup.verifier_models()]
         self._packed = packed(setup)
         super().__init__(replace(setup, models=replace(setup.models, main=_Remote(setup.models.main, self))))
 
@@ -58,7 +60,7 @@ class ClusterSolver(Solver):
         self._free: asyncio.Queue[_Link] = asyncio.Queue()
         """Each worker stands in this once for every job that it has room for."""
         self._joining: asyncio.Queue[_Link] = asyncio.Queue()
-        self._alive = 0
+        self._alive, self._one_suspect = 0, asyncio.Lock()
         jobs = [work, self._admit(), *map(self._keep_seated, range(len(self._seats)))]
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
@@ -71,29 +73,29 @@ class ClusterSolver(Solver):
 
     async def solve(self, question: Question, logged: Records, tell: Tell) -> Ending:
         heard: list[bytes] = []
-        deaths = 0
 
         def hear(news: News) -> None:
-            nonlocal deaths
             tell(news)
             heard.append(news.lines)
-            deaths = 0
 
-        while deaths < MOST_DEATHS:
-            # Another worker resumes the question from what reached the log, as another run would.
-            records = [*logged, *map(json.loads, b"".join(heard).splitlines())]
-            with suppress(_Died):
-                ending: Ending = await self.run(partial(worker.solve, question, records), hear)
-                return ending
-            deaths += 1
-        return _given_up()
+        def resumed() -> worker.Job:
+            """From what has reached the log, as another run would."""
+            return partial(worker.solve, question, [*logged, *map(json.loads, b"".join(heard).splitlines())])
 
-    async def run(self, job: worker.Job, tell: Tell) -> Any:
-        link = await self._next_free()
-        try:
-            return await link.run(job, tell)
-        finally:
-            self._free.put_nowait(link)
+        ending: Ending = await self.run(resumed, hear)
+        return ending
+
+    async def run(self, job: Callable[[], worker.Job], tell: Tell) -> Any:
+        """What the job returns on the first worker that outlives it, or else a ModelError."""
+        for deaths in range(MOST_DEATHS):
+            async with self._one_suspect if deaths >= SUSPECT_AFTER else nullcontext():
+                link = await self._next_free()
+                try:
+                    with suppress(_Died):
+                        return await link.run(job(), tell)
+                finally:
+                    self._free.put_nowait(link)
+        return ModelError(f"{MOST_DEATHS} Ray workers died on one question. See whether they ran out of memory.")
 
     async def _next_free(self) -> "_Link":
         while True:
@@ -130,7 +132,9 @@ class ClusterSolver(Solver):
 
         failed_starts = 0
         while True:
-            link = _Link(ray.remote(worker.Worker).options(**self._seats[place]).remote(), self._lanes_at(place))
+            link = _Link(
+                ray.remote(worker.Worker).options(**self._seats[place].options).remote(), self._lanes_at(place)
+            )
             try:
                 await self._serve(link, place)
             except ray.exceptions.RayError as error:
@@ -148,7 +152,7 @@ class ClusterSolver(Solver):
             raise VotaryError(f"A Ray node has votary {version}, and this machine {__version__}. Install one on all.")
         self._alive += 1
         try:
-            if error := await link.actor.load.remote(self._packed, place, len(self._seats)):
+            if error := await link.actor.load.remote(self._packed, place, len(self._seats), self._seats[place].cores):
                 raise error
             link.has_loaded = True
             self._joining.put_nowait(link)
@@ -210,14 +214,6 @@ class _Remote(Wrapper):
         self._cluster = cluster
 
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        outcomes = [(request, _given_up()) for request in requests]
-        for _ in range(MOST_DEATHS):
-            with suppress(_Died):
-                outcomes = await self._cluster.run(partial(worker.draw, requests), lambda _: None)
-                break
-        for outcome in outcomes:
+        drawn = await self._cluster.run(lambda: partial(worker.draw, requests), lambda _: None)
+        for outcome in [(request, drawn) for request in requests] if isinstance(drawn, ModelError) else drawn:
             deliver(*outcome)
-
-
-def _given_up() -> ModelError:
-    return ModelError(f"{MOST_DEATHS} Ray workers in a row died on one question. See whether they ran out of memory.")

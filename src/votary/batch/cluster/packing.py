@@ -3,8 +3,12 @@
 import site
 import sys
 import sysconfig
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import _lru_cache_wrapper, lru_cache
+from io import BytesIO
 from types import ModuleType
+from typing import Any
 
 from votary.core.display import one_line
 from votary.core.errors import InputError
@@ -18,7 +22,7 @@ def packed(value: object) -> bytes:
         for module in _users_modules():
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(value))
+        return _with_cached_functions(value)
     try:
         return bytes(cloudpickle.dumps(value))
     except Exception as error:
@@ -26,6 +30,28 @@ def packed(value: object) -> bytes:
             f"The model, strategy, kind or verifier cannot be sent to Ray's workers: {one_line(str(error), 200)}. "
             "Give a base URL in place of a client, and open connections and files inside your functions."
         ) from error
+
+
+def _with_cached_functions(value: object) -> bytes:
+    """cloudpickle alone would send the user's functions that are under `functools.cache` by name."""
+    from ray import cloudpickle
+
+    by_value = cloudpickle.cloudpickle.list_registry_pickle_by_value() | {"__main__"}
+
+    usual: Any = cloudpickle.CloudPickler
+
+    class Pickler(usual):  # type: ignore[misc]
+        def reducer_override(self, thing: Any) -> Any:
+            if isinstance(thing, _lru_cache_wrapper) and thing.__module__ in by_value:
+                return _cached, (thing.__wrapped__, thing.cache_parameters())
+            return super().reducer_override(thing)
+
+    Pickler(file := BytesIO()).dump(value)
+    return file.getvalue()
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _users_modules() -> list[ModuleType]:

@@ -3,13 +3,20 @@
 import math
 from collections import Counter
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from votary.core.errors import VotaryError
 
 
-def seats(wanted: int | None, *, most: float, embedded: bool) -> list[dict[str, Any]]:
-    """Ray's options for each worker: one a machine, or one a GPU for an embedded model, unless so many are `wanted`."""
+class Seat(NamedTuple):
+    options: dict[str, Any]
+    """For Ray."""
+    cores: int
+    """The worker's part of its machine, for torch."""
+
+
+def seats(wanted: int | None, *, most: float, embedded: bool) -> list[Seat]:
+    """One for each worker: one a machine, or one a GPU for an embedded model, unless so many are `wanted`."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -20,16 +27,17 @@ def seats(wanted: int | None, *, most: float, embedded: bool) -> list[dict[str, 
     places = gpus or list(nodes)
     chosen = list(islice(cycle(places), int(min(wanted or len(places), most))))
     sharing = Counter(chosen)
-    # Ray gives torch as many threads as the worker has CPUs.
-    most_cpus = math.inf if embedded and not gpus else 1
-    return [
-        {
-            "num_cpus": min(_part(nodes[node]["CPU"], sharing[node]), most_cpus),
+
+    def seat(node: str) -> Seat:
+        cores = _part(nodes[node]["CPU"], sharing[node])
+        options = {
+            "num_cpus": cores if embedded and not gpus else min(cores, 1),
             "num_gpus": min(_part(nodes[node]["GPU"], sharing[node]), 1) if gpus else 0,
             "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True),
         }
-        for node in chosen
-    ]
+        return Seat(options, math.ceil(cores))
+
+    return list(map(seat, chosen))
 
 
 def _part(units: float, among: int) -> float:

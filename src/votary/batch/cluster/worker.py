@@ -1,6 +1,7 @@
 """What runs on the cluster: an actor that solves questions, and keeps the news for the driver to fetch."""
 
 import asyncio
+import os
 import pickle
 import traceback
 from collections.abc import Awaitable, Callable, Sequence
@@ -57,7 +58,8 @@ class Worker:
     async def version(self) -> str:
         return __version__
 
-    async def load(self, packed_setup: bytes, place: int, workers: int) -> VotaryError | None:
+    async def load(self, packed_setup: bytes, place: int, workers: int, cores: int) -> VotaryError | None:
+        os.environ["OMP_NUM_THREADS"] = str(cores)
         self._solver = Solver(_with_shares(pickle.loads(packed_setup), place, workers))
         try:
             await asyncio.to_thread(self._solver.setup.load)

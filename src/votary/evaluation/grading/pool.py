@@ -13,7 +13,7 @@ from votary.core.kind import Kind
 from votary.core.sample import Prices
 from votary.engine.verifier import VerifierLike
 from votary.evaluation import workers
-from votary.evaluation.executing import executed
+from votary.evaluation.grading.executing import executed
 from votary.evaluation.grading.marks import Marks, Rules, examiner_for, mark, reads_texts
 from votary.evaluation.grading.verifier_scores import scored
 from votary.pools.columns import CUT_OFF

@@ -16,6 +16,9 @@ class Classifier:
         self._source = source
         self._thread = ThreadPoolExecutor(1, "votary-classifier")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classifier, (self._source,)
+
     def load(self) -> None:
         self._thread.submit(lambda: self._loaded).result()
 

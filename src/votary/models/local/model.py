@@ -1,6 +1,7 @@
 """The embedded model as a Model. torch works in one thread of its own, so the event loop stays free."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -57,6 +58,11 @@ class Local(BatchingModel):
     def _unload(self) -> None:
         self._scheduler: Scheduler | None = None
         self._thread = ThreadPoolExecutor(1, "votary-local")
+        self._process = os.getpid()
+
+    def _unload_if_forked(self) -> None:
+        if self._process != os.getpid():  # The thread stayed with the parent.
+            self._unload()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_scheduler", "_thread")}
@@ -79,6 +85,7 @@ class Local(BatchingModel):
     def load(self) -> None:
         from votary.models.local.loading import fetch
 
+        self._unload_if_forked()
         if self._scheduler is None:
             fetch(self._source)  # Here, where Ctrl-C can end a download.
             # Every thread that computes gets an OpenMP pool, and a second pool slows the first.
@@ -101,6 +108,7 @@ class Local(BatchingModel):
     async def sample_all(self, requests: Sequence[Request], deliver: Deliver) -> None:
         for request in requests:
             Params.checked(request.params)
+        self._unload_if_forked()
         loop = asyncio.get_running_loop()
         scheduler = self._scheduler or await loop.run_in_executor(self._thread, self._loaded)
         outcomes: asyncio.Queue[tuple[Request, Sample | ModelError]] = asyncio.Queue()

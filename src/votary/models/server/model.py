@@ -56,7 +56,7 @@ class Server(BatchingModel):
             if base_url or api_key or not hasattr(client, "with_options"):
                 raise InputError("client is an openai.OpenAI or AsyncOpenAI, and brings its own base_url and api_key.")
             base_url, api_key = str(client.base_url), client.api_key
-        given = split_urls(base_url or (provider.base_url if provider else None))
+        given = split_urls("" if base_url is None else base_url) or split_urls((provider or Provider()).base_url or "")
         known, self._model = identify(model, given[0] if given else None)
         if any(identify(model, url) != (known, self._model) for url in given[1:]):
             raise InputError("The base URLs belong to different providers, which cannot share a key. Give one's alone.")

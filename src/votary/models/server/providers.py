@@ -1,6 +1,7 @@
 """What is known of each kind of server before it has replied."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -154,7 +155,8 @@ def _provider_at(url: str) -> str | None:
 def _host(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        is_one = not re.search(r"[\s,]", parts.path)  # A second address there would show its password.
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_one:
             return parts.hostname
     except (ValueError, AttributeError):
         pass

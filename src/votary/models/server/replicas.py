@@ -16,12 +16,13 @@ FIRST_REST, LONGEST_REST = 1, 30
 """In seconds. The rest doubles each time that the server fails again."""
 
 
-def split_urls(base_url: str | Sequence[str] | None) -> list[str]:
-    """One URL, several with commas between them, or a list."""
-    texts = [base_url] if isinstance(base_url, str) else base_url or []
-    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+def split_urls(base_url: str | Sequence[str]) -> tuple[str, ...]:
+    """One URL, several with commas or spaces between them, or a list."""
+    texts = [base_url] if isinstance(base_url, str) else base_url
+    if not (isinstance(texts, list | tuple) and texts and all(isinstance(text, str) for text in texts)):
         raise InputError("base_url is a URL such as http://localhost:8000/v1, or a list of them.")
-    return list(dict.fromkeys(url for text in texts for url in re.split(r"\s*,\s*(?=https?://)", text) if url))
+    urls = (url.strip(", \n") for text in texts for url in re.split(r"[,\s]+(?=https?://)", text))
+    return tuple(dict.fromkeys(filter(None, urls)))
 
 
 @dataclass(eq=False)
@@ -32,6 +33,7 @@ class _Replica:
     rest: float = 0
     """How long it was last left out for. 0 while it works."""
     back_at: float = 0
+    answered_at: float = 0
 
     def is_ready(self, now: float) -> bool:
         """After a rest, one request at a time finds out whether it has recovered."""
@@ -64,7 +66,10 @@ class Replicas:
             # A resting server is asked only if none other can be, or before another's fault would end the run.
             if not ready and not all(fault.ends_run for fault in faults):
                 break
-            replica = min(ready or untried, key=lambda each: (each.in_flight, each.last_turn))
+            if ready:
+                replica = min(ready, key=lambda each: (each.in_flight, each.last_turn))
+            else:
+                replica = max(untried, key=lambda each: each.answered_at)
             untried.remove(replica)
             try:
                 return await self._ask(replica, path, body, read)
@@ -86,7 +91,7 @@ class Replicas:
             raise
         finally:
             replica.in_flight -= 1
-        replica.rest = replica.back_at = 0
+        replica.rest, replica.back_at, replica.answered_at = 0, 0, time.monotonic()
         return reply
 
 
