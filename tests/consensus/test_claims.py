@@ -59,6 +59,21 @@ def test_kept_claims_that_contradict_each_other_are_dropped():
 
 
 @pytest.mark.parametrize(
+    ("both", "count"), [("Node 1 failed. Node 2 failed.", 3), ("Data was lost. No data was lost.", 1)]
+)
+def test_claims_that_most_samples_make_together_stand_unless_one_denies_the_other(both, count):
+    assert len(kept(claims([f"Pagers rang. {both}", f"{both} Pagers rang."]))) == count
+
+
+def test_a_bullet_that_is_written_out_with_a_full_stop_needs_no_check():
+    doubter = judge(stance=lambda *_: "unstated", write=lambda facts: " ".join(f"{each}." for each in facts))
+
+    result = claims(["- Add alerts\n- Move logs", "* Add alerts\n* Move logs"], doubter, split="sentences")
+
+    assert (result.text, result.flags) == ("Add alerts. Move logs.", set())
+
+
+@pytest.mark.parametrize(
     ("write", "why"),
     [
         (lambda facts: " ".join([*facts, "The intern was fired."]), "The intern was fired."),

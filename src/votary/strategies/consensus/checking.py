@@ -33,7 +33,7 @@ class Checker(ABC):
         self._context = context
         self._known: dict[Pair, Stance] = {}
         self._left = MOST_PAIRS
-        self._sentences = cache(lambda text: frozenset(sentences(text)))
+        self._sentences = cache(lambda text: frozenset(each.rstrip(".") for each in sentences(text)))
 
     def stance(self, text: str, claim: str) -> Stance:
         """A pair that could not be checked gives no support."""
@@ -72,7 +72,7 @@ class Checker(ABC):
     async def _ask(self, pairs: list[Pair]) -> dict[Pair, Stance]: ...
 
     def _quotes(self, text: str, claim: str) -> bool:
-        return claim == text or claim in self._sentences(text)
+        return claim == text or claim.rstrip(".") in self._sentences(text)
 
     def _leave_out(self, count: int, noun: str) -> None:
         self._context.note(f"Left {counted(count, noun)} unchecked, to bound the work.", flag="unchecked")

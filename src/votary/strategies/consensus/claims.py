@@ -1,5 +1,6 @@
 """Voting on each claim, and writing a new text from those that win."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -13,12 +14,12 @@ from votary.core.result import Result
 from votary.core.sample import Sample
 from votary.engine.context import Context
 from votary.strategies.consensus.base import Consensus
-from votary.strategies.consensus.checking import Checker
+from votary.strategies.consensus.checking import Checker, JudgeChecker
 from votary.strategies.consensus.judging import Fence, Judge
 from votary.strategies.consensus.support import Claim, as_dissent, backed_by, is_minority, weigh, without_repeats
 from votary.strategies.consensus.texts import Texts, result_showing
 from votary.strategies.consensus.verdicts import read_list
-from votary.strategies.consensus.wording import LONGEST_SENTENCE, covered, numbers, packed, sentences
+from votary.strategies.consensus.wording import LONGEST_SENTENCE, covered, numbers, packed, sentences, terms
 
 SPLITTERS = ("judge", "sentences")
 _PASSAGE = 4000
@@ -72,7 +73,7 @@ class Claims(Consensus):
 
         weighed = [backed_by(each, texts.draws(sources[each.text])) for each in await weigh(sources, texts, checker)]
         table = await without_repeats([claim for claim in weighed if claim.draws], checker)
-        kept = await _consistent([claim for claim in table if self._wins(claim, texts)], checker, context)
+        kept = await _consistent([claim for claim in table if self._wins(claim, texts)], texts, checker, context)
         kept.sort(key=lambda claim: places[claim.text])
         dropped = [claim for claim in table if claim not in kept]
         context.note(f"Kept {len(kept)} of {counted(len(table), 'claim')}.")
@@ -122,11 +123,19 @@ def _lost(originals: Sequence[str], claims: Sequence[str]) -> list[str]:
     return [each for each in originals if not claims or covered(each, together) < _FAITHFUL]
 
 
-async def _consistent(claims: list[Claim], checker: Checker, context: Context) -> list[Claim]:
+async def _consistent(claims: list[Claim], texts: Texts, checker: Checker, context: Context) -> list[Claim]:
     """Of two claims that contradict each other, the better supported stays. At a tie, neither does."""
-    await checker.check_all(stated := [claim.text for claim in claims], stated)
+
+    def is_in_doubt(one: Claim, other: Claim) -> bool:
+        if 2 * len(one.draws & other.draws) <= len(texts.by_draw) or terms(one.text) == terms(other.text):
+            return True
+        # Most samples make both, which outweighs an NLI model's verdict, or the numbers in "node 1" and "node 2".
+        return isinstance(checker, JudgeChecker) and numbers(one.text) == numbers(other.text)
+
+    pairs = await asyncio.to_thread(lambda: [pair for pair in permutations(claims, 2) if is_in_doubt(*pair)])
+    await checker.check((one.text, other.text) for one, other in pairs)
     losers = set()
-    for one, other in permutations(claims, 2):
+    for one, other in pairs:
         # NLI models see a contradiction in many an unrelated pair, but seldom in both directions.
         both_ways = all(checker.stance(a.text, b.text).contradicts for a, b in ((one, other), (other, one)))
         if both_ways and len(one.draws) <= len(other.draws) and one not in losers:
