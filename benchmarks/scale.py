@@ -88,8 +88,9 @@ if __name__ == "__main__":
             options = {"model": "vllm/fake", "base_url": url}
             report(f"{count:,} questions, {SAMPLES} samples a request", questions, log, options)
             size = log.stat().st_size
-            os.truncate(log, size - size // 100)
-            report(f"Resuming its {size / 1e9:.1f} GB log, cut at 99%", questions, log, options)
+            for attempt in ("Resuming", "Resuming again"):  # The second time, the system has the file cached.
+                os.truncate(log, size - size // 100)
+                report(f"{attempt}, its {size / 1e9:.1f} GB log cut at 99%", questions, log, options)
         part = {"base_url": url, "limit": count // 20}
         for name, title, options in [
             ("single", "One sample a request", part | {"model": "ollama/fake"}),

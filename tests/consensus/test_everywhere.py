@@ -262,3 +262,13 @@ def test_a_request_may_use_the_judge_and_the_embedder_that_the_operator_names(se
 
     assert post(votary.create_app(**offer), "select(n=2, judge=wise, embedder=tiny)").status_code == 200
     assert {body["model"] for body in server.bodies} == {"m", "wise", "tiny"}
+
+
+def test_the_command_says_which_file_each_draw_is(cli, tmp_path):
+    for name, cause in (("a.md", "leak"), ("b.md", "leak"), ("c.md", "load")):
+        (tmp_path / name).write_text(f'{{"cause": "{cause}"}}')
+
+    done = cli("vote", "a.md", "b.md", "c.md", "--strategy", "fields", cwd=tmp_path)
+
+    assert "(draw 2)" in done.stdout
+    assert "2 is c.md" in done.stderr

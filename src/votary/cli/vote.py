@@ -8,7 +8,7 @@ import typer
 
 from votary import api
 from votary.cli.options import Json, with_model_flags
-from votary.cli.output import err
+from votary.cli.output import err, say
 from votary.cli.results import show
 from votary.cli.schema import SchemaFile, with_schema
 from votary.core.errors import InputError
@@ -73,3 +73,5 @@ def vote(
             **connection,
         )
     show(result, verbose=verbose, json=json)
+    if files and len(files) == len(texts) > 1 and (result.free_text or verbose) and not json:
+        say("Draws: " + ", ".join(f"{draw} is {path.name}" for draw, path in enumerate(files)), "dim")

@@ -10,7 +10,7 @@ from votary.pools.files import PARQUET, ZIP, decode, open_bytes
 from votary.pools.names import SAMPLE_FIELDS, field_name
 from votary.pools.records import parse_json, read_records
 from votary.pools.records.delimited import delimited_records, find_delimiter
-from votary.pools.records.tables import HEADER_WITHIN, no_header
+from votary.pools.records.tables import HEADER_WITHIN, NoHeader
 from votary.pools.values import as_text
 
 _TEXT_NAMES = (*SAMPLE_FIELDS["text"], "content")
@@ -44,10 +44,8 @@ def _names(field: str | None) -> Sequence[str]:
 def _column(path: Path, names: Sequence[str]) -> list[str]:
     try:
         return [_named(row, names, place) for place, row in read_records(path, names)]
-    except InputError as error:
-        # The reader's own advice is for a file of questions.
-        subject, advice, _ = str(error).partition(str(no_header("", names)))
-        raise (_no_column(subject, names) if advice else error) from None
+    except NoHeader as error:  # Its advice is for a file of questions.
+        raise _no_column(error.subject, names) from None
 
 
 def _no_responses(source: Path | str) -> InputError:

@@ -9,7 +9,7 @@ from votary.pools.records.delimited import delimited_records, find_delimiter
 from votary.pools.records.in_hand import items_of, records_in_hand
 from votary.pools.records.json_text import TornLine, json_records, parse_json, starts_json
 from votary.pools.records.record import Record
-from votary.pools.records.tables import HEADER_WITHIN, no_header
+from votary.pools.records.tables import HEADER_WITHIN, NoHeader
 
 __all__ = ["Record", "TornLine", "items_of", "parse_json", "read_records", "records_in_hand"]
 
@@ -48,5 +48,5 @@ def _text_records(rest: Iterator[str], path: Path, fields: Collection[str]) -> I
         return json_records(path, filled, lines)
     # Read as plain lines, a table would give the model its golds along with its questions.
     if filled and (named_table or all("\t" in line for line in filled)):
-        raise no_header(f"{path}, which begins with {filled[0][:80]!r},", fields)
+        raise NoHeader(f"{path}, which begins with {filled[0][:80]!r},", fields)
     return (Record(f"{path}, line {number}", line.strip()) for number, line in enumerate(lines, 1) if line.strip())

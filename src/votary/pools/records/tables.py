@@ -57,11 +57,13 @@ def find_header(rows: Iterable[Sequence[Any]], fields: Collection[str]) -> Heade
     return best
 
 
-def no_header(subject: str, fields: Collection[str]) -> InputError:
-    return InputError(
-        f"{subject} has no header that names a known column in its first {HEADER_WITHIN} rows. "
-        f"Add one, with names such as `question` and `gold`. Known: {', '.join(dict.fromkeys(fields)):.200}..."
-    )
+class NoHeader(InputError):
+    def __init__(self, subject: str, fields: Collection[str]) -> None:
+        super().__init__(
+            f"{subject} has no header that names a known column in its first {HEADER_WITHIN} rows. "
+            f"Add one, with names such as `question` and `gold`. Known: {', '.join(dict.fromkeys(fields)):.200}..."
+        )
+        self.subject = subject
 
 
 def table_records(rows: Iterator[Row]) -> Iterator[Record]:

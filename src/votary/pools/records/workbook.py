@@ -18,7 +18,7 @@ from votary.core.errors import InputError
 from votary.pools.files import MAX_SIZE
 from votary.pools.records.decimals import with_decimal_points
 from votary.pools.records.record import Record
-from votary.pools.records.tables import HEADER_WITHIN, Header, Row, find_header, no_header, table_records
+from votary.pools.records.tables import HEADER_WITHIN, Header, NoHeader, Row, find_header, table_records
 from votary.pools.values import Unreadable, as_text
 
 MAX_CELLS = 10_000_000
@@ -77,7 +77,7 @@ def _the_table(heads: dict[str, list[Any]], path: Path, fields: Collection[str])
     """The one sheet that holds a table. Another may hold notes that happen to have a known name in a cell."""
     headers = {title: header for title, head in heads.items() if (header := find_header(head, fields))}
     if not headers:
-        raise no_header(str(path), fields)
+        raise NoHeader(str(path), fields)
     likeliest = [title for title, header in headers.items() if header.known > 1]
     likeliest = likeliest or [title for title, header in headers.items() if header.is_certain] or list(headers)
     if len(likeliest) > 1:
