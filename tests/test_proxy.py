@@ -521,7 +521,7 @@ def test_a_real_server_behind_the_proxy(served, ollama):
     )
     chat = [{"role": "user", "content": "What is 1 + 2?"}, {"role": "assistant", "content": "1 + 2 = 3"}]
     chat.append({"role": "user", "content": "What is 2 + 2?"})
-    [listed] = running.client.models.list()
+    [listed] = (each for each in running.client.models.list() if each.id.startswith("small"))
 
     reply = running.chat(chat, listed.id, max_tokens=16)
     streamed = list(running.chat(chat, listed.id, max_tokens=16, stream=True))
