@@ -88,7 +88,7 @@ if __name__ == "__main__":
             options = {"model": "vllm/fake", "base_url": url}
             report(f"{count:,} questions, {SAMPLES} samples a request", questions, log, options)
             size = log.stat().st_size
-            for attempt in ("Resuming", "Resuming again"):  # The second time, the system has the file cached.
+            for attempt in ("Resuming", "Resuming again"):
                 os.truncate(log, size - size // 100)
                 report(f"{attempt}, its {size / 1e9:.1f} GB log cut at 99%", questions, log, options)
         part = {"base_url": url, "limit": count // 20}

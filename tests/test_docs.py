@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,8 @@ def run_command(line, stack):
 def test_the_code_on_a_page_runs(page, server, tmp_path, monkeypatch):
     if "votary.Tests(" in (text := page.read_text()):
         require("bwrap", "install bubblewrap")
+    if " --ray local" in text and not find_spec("ray"):
+        pytest.skip("needs the extra [ray]")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OLLAMA_HOST", server.url)

@@ -108,6 +108,9 @@ def test_a_commands_help_has_an_example_with_flags_that_exist(name):
     assert {f"votary {name} {flag}" for flag in re.findall(r" (--?[\w-]+)", example)} <= set(flags())
 
 
+@pytest.mark.skipif(
+    f"typer=={typer.__version__}\n" not in (ROOT / "requirements.txt").read_text(), reason="needs the pinned Typer"
+)
 def test_the_command_reference_is_what_help_says():
     command = [
         sys.executable,
