@@ -145,7 +145,11 @@ def test_one_program_cannot_spoil_the_next():
         ("x = bytearray(300 * 2**20)", "ran out of memory"),
         ("for _ in range(3000): print('x' * 1000)", "too much output"),
         ("for name in 'ab': open(name, 'wb').write(bytes(40 * 2**20))", "No space left"),
-        ("import os; os.memfd_create('uncounted')", "PermissionError"),
+        pytest.param(
+            "import os; os.memfd_create('uncounted')",
+            "PermissionError",
+            marks=pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="this Python was built without it"),
+        ),
         ("import os, time\nfor _ in range(20):\n    if not os.fork(): time.sleep(2); os._exit(0)", "BlockingIOError"),
     ],
 )
