@@ -137,7 +137,7 @@ class _Run:
             status.planned += max(0, (self._setup.strategy.most_samples or 0) - len(samples))
         return True
 
-    def _standing_result(self, question: Question, *, recount: bool = True) -> dict[str, Any] | None:
+    def _standing_result(self, question: Question, *, recount: bool = False) -> dict[str, Any] | None:
         """The logged result with its tally, unless it lacks draws or scores that failed."""
         if not self._is_logged(question):
             return None

@@ -12,7 +12,7 @@ from votary.core.model import Model
 from votary.core.result import Result
 from votary.core.sample import SAMPLE, Request, Sample
 from votary.engine.task import Journal, Task
-from votary.models.local.encoder import can_run_locally
+from votary.models.local.model import can_run_locally
 from votary.strategies.consensus.base import MOST_TEXTS, Consensus
 
 

@@ -119,7 +119,7 @@ class Setup:
         """Set up what looks at the samples, which would otherwise fail only after they have been paid for."""
         if self.verifier:
             self.verifier.load()
-        self.named_models()
+        self.named_models()  # Resolving a name is what finds a missing key.
         self.verifier_models()
         for part in consensus_parts(self.strategy):
             part.load(self.models)

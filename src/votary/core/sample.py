@@ -83,6 +83,11 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text.encode("utf-8", "replace")) // 4)
 
 
+def encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no tokenizer takes."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def text_of(message: Mapping[str, Any]) -> str:
     """The text of a chat message, whose content is a string or a list of parts."""
     content = message.get("content")

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from votary.core.errors import ModelError
-from votary.core.sample import estimate_tokens
-from votary.models.local.encoder import Encoder, encodable
+from votary.core.sample import encodable, estimate_tokens
+from votary.models.local.encoder import Encoder
 from votary.models.server import Server
 
 DEFAULT_EMBEDDER = "local/sentence-transformers/all-MiniLM-L6-v2"

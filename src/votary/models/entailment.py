@@ -4,7 +4,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from votary.core.errors import InputError, ModelError
-from votary.models.local.encoder import Encoder, encodable
+from votary.core.sample import encodable
+from votary.models.local.encoder import Encoder
 
 DEFAULT_NLI = "local/MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _SPARE_NLI = "facebook/bart-large-mnli"

@@ -48,6 +48,11 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("votary-windows-1252", _as_windows_1252)
 
 
+def suffix_of(path: Path) -> str:
+    """`.csv` for `Questions.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Stream]:
     """Open a file and unpack it if it is gzipped. A failure to read it becomes an InputError."""

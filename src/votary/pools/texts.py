@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from votary.core.errors import InputError
-from votary.pools.files import PARQUET, ZIP, decode, open_bytes
+from votary.pools.files import PARQUET, ZIP, decode, open_bytes, suffix_of
 from votary.pools.names import SAMPLE_FIELDS, field_name
 from votary.pools.records import parse_json, read_records
 from votary.pools.records.delimited import delimited_records, find_delimiter
@@ -25,7 +25,7 @@ def read_texts(paths: Sequence[Path], *, field: str | None, as_json: bool) -> li
             raise InputError(f"{path} is a folder. Name the files in it, as {path / '*'} does.")
         with open_bytes(path) as file:
             data = file.read()
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        suffix = suffix_of(path)
         if suffix in (".csv", ".tsv") or data.startswith((ZIP, PARQUET)):
             texts += _column(path, _names(field))
         elif len(paths) == 1 or field or suffix in (".jsonl", ".ndjson"):

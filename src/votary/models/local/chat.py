@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from votary.core.errors import ModelError
-from votary.core.sample import Message, text_of
+from votary.core.sample import Message, encodable, text_of
 
 Tokens = tuple[int, ...]
 
@@ -49,5 +49,4 @@ def _turns(messages: list[Message]) -> list[Message]:
     parts = [part for each in messages if isinstance(each.get("content"), list) for part in each["content"]]
     if any(isinstance(part, dict) and "text" not in part for part in parts):
         raise ModelError("The embedded model reads text only. Use a server for images and audio.", status=400)
-    # JSON can carry half of a surrogate pair, which no tokenizer takes.
-    return [{**message, "content": text_of(message).encode("utf-8", "replace").decode()} for message in messages]
+    return [{**message, "content": encodable(text_of(message))} for message in messages]

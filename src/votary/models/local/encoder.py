@@ -1,11 +1,10 @@
-"""What the embedding and the entailment models in this process share."""
+"""What the embedding, entailment and reward models in this process share."""
 
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any, ClassVar, Generic, TypeVar
 
 from votary.models.local.model import require_transformers
@@ -14,10 +13,6 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 _BATCH = 16
-
-
-def can_run_locally() -> bool:
-    return bool(find_spec("torch") and find_spec("transformers"))
 
 
 class Encoder(ABC, Generic[In, Out]):
@@ -72,8 +67,3 @@ class Encoder(ABC, Generic[In, Out]):
             tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or 512
         )
         return model, tokenizer
-
-
-def encodable(text: str) -> str:
-    """A tokenizer refuses a lone surrogate."""
-    return text.encode("utf-8", "replace").decode()

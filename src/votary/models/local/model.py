@@ -22,8 +22,12 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
+def can_run_locally() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def require_transformers(user: str) -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not can_run_locally():
         raise MissingCapability(
             f'{user} needs torch and transformers: run `pip install ".[local]"` in votary\'s folder, '
             "or name a server's model."

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from votary.pools.files import PARQUET, ZIP, lines_of, open_bytes, seekable
+from votary.pools.files import PARQUET, ZIP, lines_of, open_bytes, seekable, suffix_of
 from votary.pools.records.delimited import delimited_records, find_delimiter
 from votary.pools.records.in_hand import items_of, records_in_hand
 from votary.pools.records.json_text import TornLine, json_records, parse_json, starts_json
@@ -35,7 +35,7 @@ def _text_records(rest: Iterator[str], path: Path, fields: Collection[str]) -> I
     head = list(islice(rest, HEADER_WITHIN))
     lines = chain(head, rest)
     filled = [line.strip() for line in head if line.strip()]
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     named_table, named_json = suffix in (".csv", ".tsv", ".xlsx", ".xls", ".parquet"), "json" in suffix
 
     if filled and starts_json(filled[0]):
